@@ -1,0 +1,59 @@
+"""The detectors by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from textrbl_ds.baselines.detection import Detector
+from textrbl_ds.baselines.heads import HEADS
+from textrbl_ds.errors import InputError, did_you_mean, within
+from textrbl_ds.files import PathLike
+
+WEIGHTS = Path(__file__).with_name("weights")
+
+
+@dataclass(frozen=True)
+class Options:
+    weights: Path | None = None
+    device: str | None = None
+    side: int | None = None
+
+
+def _neural(name: str, options: Options) -> Detector:
+    from textrbl_ds.baselines.neural.detector import NeuralDetector
+    from textrbl_ds.baselines.neural.network import Network, device_named
+
+    network = Network.load(options.weights or WEIGHTS / f"{name}.safetensors", [name])
+    return NeuralDetector(network, device_named(options.device), options.side)
+
+
+def _stroke(options: Options) -> Detector:
+    from textrbl_ds.baselines.stroke.detector import StrokeDetector
+
+    return StrokeDetector.load(options.weights)
+
+
+DETECTORS: dict[str, Callable[[Options], Detector]] = {**{name: partial(_neural, name) for name in HEADS}, "stroke": _stroke}
+
+
+def load_detector(
+    detector: str | Callable[..., Any], weights: PathLike | None = None, device: str | None = None, side: int | None = None
+) -> Detector:
+    """A name in `DETECTORS`, `onnx:PATH_OR_HUB_FILE`, `module:function`, or such a function itself."""
+    within("--side", side or 32, 32, 8192)
+    if isinstance(detector, str) and detector in DETECTORS:
+        return DETECTORS[detector](Options(None if weights is None else Path(weights), device, side))
+    if isinstance(detector, str) and ":" not in detector:
+        choices = ", ".join([*DETECTORS, "truth", "onnx:MODEL", "module:function"])
+        raise InputError(f"There is no detector {detector!r}.{did_you_mean(detector, DETECTORS)} Choose from: {choices}.")
+    if weights is not None:
+        raise InputError(f"--weights is for {', '.join(DETECTORS)}; this detector brings its own.")
+    if isinstance(detector, str) and detector.startswith("onnx:"):
+        from textrbl_ds.baselines.onnx_model import OnnxDetector
+
+        return OnnxDetector(detector.removeprefix("onnx:"), side)
+    from textrbl_ds.baselines.plugin import Plugin
+
+    return Plugin(detector)

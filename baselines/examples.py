@@ -1,0 +1,68 @@
+"""Labelled pictures to train and validate on, from a built dataset or a folder of photographs."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.builder.sources import labelled_photos
+from textrbl_ds.dataset import Dataset
+from textrbl_ds.errors import InputError, one_of
+from textrbl_ds.files import PathLike
+from textrbl_ds.frames import EncodedFrame, Frame, read_image
+from textrbl_ds.manifest import MANIFEST
+
+MAX_FRAMES = 2000  # evenly spaced; neighbouring frames teach the same
+MAX_VALIDATION_FRAMES = 40
+VALIDATION_EVERY = 12  # of the photographs that are not held out
+PHOTO_CONFIGS = ("raw", "blur", "lr4x")
+
+
+@dataclass(frozen=True)
+class Example:
+    frame: Callable[[], Frame]
+    boxes: Boxes
+
+
+@dataclass(frozen=True)
+class Examples:
+    train: list[Example]
+    validation: list[Example]
+    # How crops are still to be degraded, one choice a crop. A dataset's frames are so already.
+    degrade: tuple[str, ...] = ("raw",)
+
+
+def _from_split(dataset: Dataset, split: str, configs: tuple[str, ...], most: int) -> list[Example]:
+    """The configs take turns, so a mix has as many frames as each of its parts."""
+    labels, entries = dataset.labels(split), dataset.videos(split)
+    step = -(-sum(len(entry.frames) for entry in entries) // most)
+    by_video, examples = dict(labels[~labels.outside].by_video()), []
+    for entry in entries:
+        for index in entry.frames[::step]:
+            config, only = configs[len(examples) % len(configs)], range(index, index + 1)
+            image = next(dataset.images(entry, config, only))[2]
+            boxes = dataset.in_config(by_video.get(entry.video_id, Boxes.empty()).between(only), config)
+            examples.append(Example(partial(EncodedFrame, image), boxes))
+    return examples
+
+
+def _photo(path: Path) -> Frame:
+    return Frame(read_image(path))
+
+
+def find_examples(source: PathLike, data: str, hold_out: int = 0) -> Examples:
+    """`data` is a config or "mix". Of photographs, every `hold_out`th by sorted name is never opened."""
+    if Path(source).is_dir() and not (Path(source) / MANIFEST).exists():
+        photos = [p for number, p in enumerate(labelled_photos(Path(source)), 1) if not hold_out or number % hold_out]
+        if not photos:
+            raise InputError(f"{source}: --hold-out {hold_out} leaves no photograph to train on.")
+        examples = [Example(partial(_photo, photo.path), photo.labels) for photo in photos]
+        train = [example for number, example in enumerate(examples, 1) if number % VALIDATION_EVERY]
+        degrade = PHOTO_CONFIGS if one_of("--data", data, (*PHOTO_CONFIGS, "mix")) == "mix" else (data,)
+        return Examples(train, examples[VALIDATION_EVERY - 1 :: VALIDATION_EVERY][:MAX_VALIDATION_FRAMES], degrade)
+    dataset = Dataset(source)
+    configs = dataset.parameters.configs if one_of("--data", data, (*dataset.parameters.configs, "mix")) == "mix" else (data,)
+    open_splits = set(dataset.manifest.splits) - set(dataset.manifest.hidden_splits)
+    validation = _from_split(dataset, "validation", configs, MAX_VALIDATION_FRAMES) if "validation" in open_splits else []
+    return Examples(_from_split(dataset, "train", configs, MAX_FRAMES), validation)

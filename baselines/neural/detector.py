@@ -1,0 +1,42 @@
+"""A trained network as a detector."""
+
+from copy import deepcopy
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from textrbl_ds.baselines.detection import Detections
+from textrbl_ds.baselines.heads import head_named
+from textrbl_ds.baselines.neural.backbones import Conv
+from textrbl_ds.baselines.neural.network import MULTIPLE, STRIDE, Network, mixed_precision
+from textrbl_ds.baselines.resizing import fitted
+from textrbl_ds.frames import Frame
+
+
+def _for_inference(network: Network, device: torch.device) -> Network:
+    """A copy with each normalisation folded into its convolution."""
+    network = deepcopy(network).eval().requires_grad_(False)
+    for module in network.modules():
+        if isinstance(module, Conv):
+            convolution, norm = module[0], module[1]
+            assert isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
+            module[0], module[1] = fuse_conv_bn_eval(convolution, norm), nn.Identity()
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network
+
+
+class NeuralDetector:
+    def __init__(self, network: Network, device: torch.device, side: int | None = None) -> None:
+        self._network, self._device, self._side = _for_inference(network, device), device, side
+
+    def by_head(self, frame: Frame) -> dict[str, Detections]:
+        image, back = fitted(frame.rgb, self._side, MULTIPLE)
+        with torch.inference_mode(), mixed_precision(self._device):
+            maps = self._network(torch.tensor(image, device=self._device)[None])
+        found = {name: head_named(name).decode(logits[0].cpu().numpy()) for name, logits in maps.items()}
+        return {name: Detections(quads * np.tile(back * STRIDE, 4), scores) for name, (quads, scores) in found.items()}
+
+    def __call__(self, frame: Frame) -> Detections:
+        return next(iter(self.by_head(frame).values()))

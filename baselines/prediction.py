@@ -1,0 +1,174 @@
+"""`predict`: a baseline's predictions for a dataset's split, or for videos and photographs."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from threading import Lock
+from typing import Any
+
+import numpy as np
+
+from textrbl_ds import parallel
+from textrbl_ds.baselines import pipeline
+from textrbl_ds.baselines.detection import Detections, Detector
+from textrbl_ds.baselines.detectors import load_detector
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.builder.sources import find_clips
+from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
+from textrbl_ds.errors import InputError, one_of, within
+from textrbl_ds.files import PathLike
+from textrbl_ds.formats import records, write_boxes
+from textrbl_ds.frames import Frame
+from textrbl_ds.progress import Progress, silent, stepper
+from textrbl_ds.tracking import TRACKERS
+from textrbl_ds.video import VIDEO_SUFFIXES, image_files, open_video, video_id_of
+
+TRUTH = "truth"  # the control: a detector that reads the labels
+
+
+@dataclass(frozen=True)
+class Source:
+    video_id: str
+    length: int
+    frames: Callable[[], Iterable[Frame]]
+    config: str = "raw"
+
+
+def dataset_sources(dataset: Dataset, split: str, configs: Iterable[str]) -> list[Source]:
+    return [
+        Source(entry.video_id, len(entry.frames), partial(dataset.frames, entry, dataset.config(config)), config)
+        for config in configs
+        for entry in dataset.videos(split)
+    ]
+
+
+def footage_in(path: Path) -> list[Path]:
+    """A file; or a folder's photographs if it has no video; or else its videos and folders of frames."""
+    if not path.is_dir():
+        return [path]
+    photos = image_files(path)
+    if photos and not any(file.suffix.lower() in VIDEO_SUFFIXES for file in path.iterdir()):
+        found = photos
+    else:
+        found = [clip.path for clip in find_clips(path)[0]]
+    names: dict[str, Path] = {}
+    for file in found:
+        if (twin := names.setdefault(video_id_of(file), file)) != file:
+            raise InputError(f"{twin} and {file} would both be the video {video_id_of(file)!r}. Rename one.")
+    return found
+
+
+def _file_source(path: Path, threads: int) -> Source:
+    if path.suffix.lower() in VIDEO_SUFFIXES or path.is_dir():
+        video = open_video(path, threads)
+        return Source(video_id_of(path), video.length, video.frames)
+    return Source(video_id_of(path), 1, lambda: open_video(path).frames())
+
+
+def _truth_detector(labels: Boxes) -> Detector:
+    def detect(frame: Frame) -> Detections:
+        boxes = labels[(labels.frame == frame.index) & ~labels.ignore & ~labels.outside]
+        return Detections(boxes.outlines, np.ones(len(boxes)))
+
+    return detect
+
+
+def _one_at_a_time(detector: Detector) -> Detector:
+    """A network uses every core by itself, and a user's function need not be safe in threads."""
+    lock = Lock()
+
+    def detect(frame: Frame) -> Detections:
+        with lock:
+            return detector(frame)
+
+    return detector if getattr(detector, "thread_safe", False) else detect
+
+
+def run_pipeline(
+    sources: list[Source],
+    detector_for: Callable[[Source], Detector],
+    tracker: str | None = None,
+    detect_failure: bool = True,
+    redetect: int | None = None,
+    progress: Progress = silent,
+) -> dict[str, Boxes]:
+    advance = stepper(progress, "Predicting frames", sum(source.length for source in sources))
+
+    def run(source: Source) -> Boxes:
+        done = 0
+
+        def frames() -> Iterator[Frame]:
+            nonlocal done
+            for frame in source.frames():
+                yield frame
+                done += 1
+                advance(1)
+
+        if tracker is None:
+            return pipeline.detect_only(source.video_id, frames(), detector_for(source))
+        boxes = pipeline.detect_and_track(source.video_id, frames(), detector_for(source), tracker, detect_failure, redetect)
+        advance(source.length - done)
+        return boxes
+
+    parts = list(zip(sources, parallel.each(run, sources)))
+    configs = dict.fromkeys(source.config for source in sources)
+    return {config: Boxes.concat([boxes for source, boxes in parts if source.config == config]) for config in configs}
+
+
+def predict(
+    detector: str | Callable[..., Any],
+    tracker: str | None = None,
+    *,
+    dataset: PathLike = DEFAULT_FOLDER,
+    input: PathLike | None = None,
+    out: PathLike | None = None,
+    split: str = "test",
+    config: str | None = None,
+    redetect: int | None = None,
+    detect_failure: bool = True,
+    weights: PathLike | None = None,
+    device: str | None = None,
+    side: int | None = None,
+    progress: Progress = silent,
+) -> dict[str, Boxes]:
+    """Predictions by config, which `evaluate` takes as they are; for `input` they are under "raw".
+
+    Without a tracker the detector sees every frame. With one it sees the first, and then every `redetect`th.
+    """
+    if tracker is not None:
+        one_of("tracker", tracker, (*TRACKERS, pipeline.STILL))
+    if redetect is not None:
+        within("--redetect", redetect, 1, 10**9)
+        if tracker is None:
+            raise InputError("--redetect needs --tracker; without one, every frame is detected anyway.")
+    if out is not None:
+        records.check_suffix(Path(out))
+    if input is not None:
+        if detector == TRUTH:
+            raise InputError("--detector truth reads a dataset's labels. For videos with keyframes, use `textrbl track`.")
+        files = footage_in(Path(input))
+        if out is not None and Path(out).resolve().with_suffix("") in [file.resolve().with_suffix("") for file in files]:
+            if Path(out).exists():
+                raise InputError(f"{out}: this is the footage's label file, and would be overwritten. Choose another --out.")
+        sources = [_file_source(file, max(1, parallel.cores() // len(files))) for file in files]
+    else:
+        built = Dataset(dataset)
+        sources = dataset_sources(built, split, [config] if config else built.parameters.configs)
+    if detector == TRUTH:
+        labels = built.labels(split)
+
+        def detector_for(source: Source) -> Detector:
+            return _truth_detector(built.in_config(labels.of_videos([source.video_id]), source.config))
+    else:
+        shared = _one_at_a_time(load_detector(detector, weights, device, side))
+
+        def detector_for(source: Source) -> Detector:
+            return shared
+
+    predictions = run_pipeline(sources, detector_for, tracker, detect_failure, redetect, progress)
+    if out is not None and input is not None:
+        write_boxes(predictions["raw"], out)
+    elif out is not None:
+        records.write_configs(predictions, Path(out))
+    return predictions

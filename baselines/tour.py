@@ -1,0 +1,47 @@
+"""`demo`: the whole job on the rendered sample, with no network and no torch."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from textrbl_ds.baselines.prediction import predict
+from textrbl_ds.builder.building import build
+from textrbl_ds.builder.ledger import Ledger
+from textrbl_ds.builder.sample.footage import render_sample
+from textrbl_ds.builder.showing import show
+from textrbl_ds.dataset import DEFAULT_FOLDER
+from textrbl_ds.errors import InputError
+from textrbl_ds.eval.agreement import miou
+from textrbl_ds.eval.evaluation import evaluate
+from textrbl_ds.eval.results import Evaluation
+from textrbl_ds.files import PathLike
+from textrbl_ds.manifest import MANIFEST, read_manifest
+from textrbl_ds.progress import Progress, silent
+
+CLIPS, PREDICTIONS, PICTURE = "textrbl-sample", "preds.json", "demo.png"
+DETECTOR, TRACKER = "stroke", "planar"
+
+
+@dataclass(frozen=True)
+class Demo:
+    clips: Path
+    dataset: Path
+    predictions: Path
+    picture: Path
+    label_miou: float  # of the tracked labels against the renderer's exact truth
+    scores: Evaluation
+
+
+def demo(folder: PathLike = ".", videos: int | None = None, progress: Progress = silent) -> Demo:
+    """It replaces only what an earlier demo wrote in `folder`."""
+    here = Path(folder)
+    clips, dataset, ledger = here / CLIPS, here / DEFAULT_FOLDER, Ledger(here, "demo")
+    if (dataset / MANIFEST).exists() and any(video.origin != "sample" for video in read_manifest(dataset / MANIFEST).videos):
+        raise InputError(f"{dataset}: it holds a dataset of other footage, which the demo would replace. Run it in another folder.")
+    ledger.check([PREDICTIONS, PICTURE])
+    render_sample(clips, videos, progress=progress)
+    build(clips, dataset, progress=progress)
+    with ledger.writing([PREDICTIONS, PICTURE]):
+        predictions = predict(DETECTOR, TRACKER, dataset=dataset, out=here / PREDICTIONS, progress=progress)
+        show(here / PICTURE, dataset, predictions=predictions)
+    agreement = miou(clips / "reference", dataset)
+    return Demo(clips, dataset, here / PREDICTIONS, here / PICTURE, agreement.miou, evaluate(predictions, dataset))

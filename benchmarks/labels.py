@@ -1,0 +1,167 @@
+"""How tight the labels are, beside OpenCV's KCF and CSRT, and whether the wrong ones are flagged.
+
+python benchmarks/labels.py [SEED]
+"""
+
+import shutil
+import sys
+from dataclasses import replace
+
+import cv2
+import numpy as np
+from common import DATA, scratch, show
+
+from textrbl_ds import Boxes, geometry, open_video, read_boxes, write_boxes
+from textrbl_ds.builder import build, render_sample
+from textrbl_ds.builder.sample import camera, lettering, scenery
+from textrbl_ds.dataset import Dataset
+from textrbl_ds.eval import miou
+from textrbl_ds.eval.agreement import partners_of
+from textrbl_ds.tracking import DOUBT, TRACKERS
+from textrbl_ds.tracking.clip import ClipTracker
+from textrbl_ds.video import Video
+from textrbl_ds.video_writer import write_video
+
+PEERS = {"OpenCV KCF": cv2.TrackerKCF.create, "OpenCV CSRT": cv2.TrackerCSRT.create}
+VIEW = (960, 540)
+LOOK_ALIKES = ["CLOSED", "CLOSET", "CLOSED", "Gate B12", "Gate B13", "Gate B12"]
+
+
+class Held(Video):
+    """Decoded once for all trackers."""
+
+    def __init__(self, frames):
+        self.held = {frame.index: frame for frame in frames}
+        self.length, self.size = max(self.held) + 1, self.held[max(self.held)].size
+
+    def frames(self, start=0, stop=None):
+        return (self.held[index] for index in range(self.length)[start:stop])
+
+
+def peer_labels(create, video, keyframes):
+    """A peer keeps its last box when it reports failure. OpenCV's KCF learns at its first update, so it is primed."""
+    records = []
+    for record in keyframes.to_records():
+        tracker, box, first = create(), record["bbox"], video.frame(record["frame"])
+        tracker.init(first.rgb[..., ::-1].copy(), [max(2 * (n > 1), round(value)) for n, value in enumerate(box)])
+        if create is PEERS["OpenCV KCF"]:
+            tracker.update(first.rgb[..., ::-1].copy())
+        records.append(record)
+        for frame in video.frames(first.index + 1):
+            found, moved = tracker.update(cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2BGR))
+            box = moved if found else box
+            records.append({**record, "frame": frame.index, "bbox": box, "quad": None, "keyframe": False})
+    return Boxes.from_records(records)
+
+
+def labels_by(name, video, keyframes):
+    return peer_labels(PEERS[name], video, keyframes) if name in PEERS else ClipTracker(video, keyframes, name).run()
+
+
+def from_folder(folder, only=None, boxes_only=False):
+    for path in sorted(folder.glob(f"{only or '*'}.mp4")):
+        keyframes, truth = read_boxes(path.with_suffix(".json")), read_boxes(folder / "reference" / f"{path.stem}.json")
+        keyframes = replace(keyframes, quad=keyframes.quad * np.nan) if boxes_only else keyframes
+        yield Held(open_video(path).frames(0, truth.frame.max() + 1)), keyframes, truth
+
+
+def from_config(folder, config):
+    dataset = Dataset(folder / "dataset")
+    for entry in dataset.manifest.videos:
+        truth = dataset.in_config(read_boxes(folder / "reference" / f"{entry.video_id}.json"), config)
+        yield Held(dataset.frames(entry, config)), truth[truth.keyframe], truth
+
+
+def save(folder, name, frames, truth):
+    write_video(folder / f"{name}.mp4", frames)
+    write_boxes(truth[truth.keyframe], folder / f"{name}.json")
+    write_boxes(truth, folder / "reference" / f"{name}.json")
+
+
+def render_zooms(folder, seed):
+    """Text that grows threefold, and text that shrinks so."""
+    for number in range(4):
+        random, middle = np.random.default_rng([seed, number, 3]), np.array(VIEW) / 2
+        scene = scenery.street(random, (1920, 1080), [lettering.sign_phrase(random) for _ in range(2)], False, 0.4)
+        zooms = np.geomspace(1 / 3, 1, 90)[:: 1 if number % 2 else -1]
+        moves = camera.hand_held(random, VIEW, 90) @ [scenery.similarity(middle, middle, zoom) for zoom in zooms]
+        path = camera.framed(scene, VIEW, moves)
+        save(folder, f"zoom{number}", camera.film(random, scene, VIEW, path), camera.truth(f"zoom{number}", scene, VIEW, path))
+
+
+def render_hard(folder, seed, clips=8, frames=90):
+    """Wide occluders and look-alike words; every other clip cuts to another street with the same words."""
+    for number in range(clips):
+        random, name, cut = np.random.default_rng([seed, number, 4]), f"hard{number}", frames * 2 // 3
+        scene, other = (scenery.street(random, VIEW, LOOK_ALIKES, number % 4 == 3) for _ in range(2))
+        path = camera.framed(scene, VIEW, camera.hand_held(random, VIEW, frames))
+        poles = [camera.passing_pole(random, VIEW, frames, random.uniform(0.05, 0.25))]
+        pictures, truth = list(camera.film(random, scene, VIEW, path, poles)), camera.truth(name, scene, VIEW, path, poles)
+        if number % 2:
+            pictures[cut:], truth = camera.film(random, other, VIEW, path[cut:]), truth.between(range(cut))
+        save(folder, name, pictures, truth)
+
+
+def accuracy(clips, names):
+    labels, truths = {name: [] for name in names}, []
+    for video, keyframes, truth in clips:
+        truths.append(truth)
+        for name in names:
+            labels[name].append(labels_by(name, video, keyframes))
+    return [f"{miou(Boxes.concat(truths), labels=Boxes.concat(labels[name])).miou:.3f}" for name in names]
+
+
+def flagging(folder, name):
+    """A box with no truth, as after a cut, has IoU 0. Boxes whose truth is hidden count only if they are wrong."""
+    wrong, right = [], []
+    for path in sorted(folder.glob("*.mp4")):
+        truth = read_boxes(folder / "reference" / f"{path.stem}.json")
+        boxes = labels_by(name, open_video(path), truth[truth.keyframe])
+        boxes = boxes[~boxes.keyframe & ~boxes.outside]
+        partners, flagged = partners_of(boxes, truth), boxes.ignore | (boxes.confidence < DOUBT)
+        iou = np.where(partners >= 0, geometry.iou(boxes.bbox, truth.bbox[partners]), 0)
+        wrong += flagged[iou < 0.5].tolist()
+        right += flagged[(iou > 0.8) & ~truth.ignore[partners]].tolist()
+    return [name, f"{np.mean(wrong):.1%} of {len(wrong):,}", f"{np.mean(right):.1%} of {len(right):,}"]
+
+
+def make_sets(folder, seed):
+    render_sample(folder / "street", 7, seed)
+    build(folder / "street", folder / "street" / "dataset")
+    render_zooms(folder / "zoom", seed)
+    render_hard(folder / "hard", seed)
+    if DATA.is_dir():
+        (folder / "stills").mkdir()
+        for photo in sorted((DATA / "photos").glob("*.jpg"))[seed % 25 :: 25]:
+            shutil.copy(photo, folder / "stills")
+            shutil.copy(photo.with_name(f"gt_{photo.stem}.txt"), folder / "stills")
+        render_sample(folder / "photos", seed=seed, photos=folder / "stills")
+
+
+def report(folder, names):
+    sets = {
+        "Rendered": from_folder(folder / "street"),
+        "Rendered, keyframes without quads": from_folder(folder / "street", boxes_only=True),
+        "Rendered, Blur": from_config(folder / "street", "blur"),
+        "Rendered, 4x LR": from_config(folder / "street", "lr4x"),
+        "Threefold zoom": from_folder(folder / "zoom"),
+        "Occluders and look-alikes": from_folder(folder / "hard"),
+    }
+    if DATA.is_dir():
+        sets["Filmed photographs"] = from_folder(folder / "photos")
+        sets["Filmed, keyframes without quads"] = from_folder(folder / "photos", boxes_only=True)
+        sets["Camera clips"] = from_folder(DATA / "clips")
+        sets |= {path.stem: from_folder(path.parent, path.stem) for path in sorted(DATA.glob("sequences/*.mp4"))}
+    show("mIoU with one keyframe an instance", ["Footage", *names], [[title, *accuracy(clips, names)] for title, clips in sets.items()])
+    rows = [flagging(folder / "hard", name) for name in names if name in TRACKERS]
+    show("Flagged or ignored, with occluders, cuts and look-alikes", ["Tracker", "IoU under 0.5", "IoU above 0.8"], rows)
+
+
+def main(seed):
+    with scratch() as folder:
+        make_sets(folder, seed)
+        report(folder, [*TRACKERS, *PEERS])
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 101)

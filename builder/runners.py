@@ -1,0 +1,81 @@
+"""Running the videos' jobs: on this machine's threads, or on a Dask cluster with shared storage."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from threading import Event
+
+from textrbl_ds.builder import job
+from textrbl_ds.builder.job import Prepared, Receipt
+from textrbl_ds.errors import InputError
+
+Outcome = Receipt | InputError
+MAX_VIDEOS_AT_ONCE = 8
+
+
+class _StoppedError(Exception):
+    """Ends the other videos' threads when one fails for good, or on Ctrl-C."""
+
+
+def decoder_threads(workers: int) -> int:
+    """Decoding is about a third of the work, and its own threads cost some of it again."""
+    return max(1, min(workers // 2, 8))
+
+
+def run_locally(jobs: Sequence[Prepared], workers: int, advance: Callable[[int], None]) -> list[Outcome]:
+    """Each video has a thread that decodes and tracks; all share the threads that encode."""
+    stopped = Event()
+    at_once = max(1, min(workers, len(jobs), MAX_VIDEOS_AT_ONCE))
+
+    def step(frames: int) -> None:
+        if stopped.is_set():
+            raise _StoppedError
+        advance(frames)
+
+    def run(prepared: Prepared) -> Outcome:
+        try:
+            return job.run(prepared, encoders, ahead=2 * workers - 2, advance=step)
+        except InputError as error:
+            return error
+
+    with ThreadPoolExecutor(workers) as encoders, ThreadPoolExecutor(at_once) as videos:
+        try:
+            return list(videos.map(run, jobs))
+        finally:
+            stopped.set()
+
+
+def _on_worker(prepared: Prepared) -> Outcome:
+    """A retried job may overlap its first try, so each try has a folder of its own until it is whole."""
+    import os
+    import shutil
+    from dataclasses import replace
+
+    staging = prepared.job.staging
+    attempt = staging.with_name(f"{staging.name}-{os.urandom(4).hex()}")
+    outcome = run_locally([replace(prepared, job=replace(prepared.job, staging=attempt))], 1, lambda frames: None)[0]
+    if isinstance(outcome, Receipt) and prepared.job.receipt() is None:
+        shutil.rmtree(staging, ignore_errors=True)
+        attempt.rename(staging)
+    return outcome
+
+
+def run_on_cluster(jobs: Sequence[Prepared], scheduler: str, advance: Callable[[int], None]) -> list[Outcome]:
+    try:
+        import distributed
+    except ImportError:
+        raise InputError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
+    try:
+        client = distributed.Client(scheduler, timeout=15, set_as_default=False)  # type: ignore[no-untyped-call]
+    except (OSError, ValueError) as error:
+        raise InputError(f"--scheduler {scheduler}: no Dask scheduler answers there ({error}).") from None
+    with client:
+        futures = {client.submit(_on_worker, prepared, pure=False): prepared for prepared in jobs}  # type: ignore[no-untyped-call]
+        for future in distributed.as_completed(futures):  # type: ignore[no-untyped-call]
+            advance(len(futures[future].labels.frames))
+        outcomes: list[Outcome] = []
+        for future, prepared in futures.items():
+            try:
+                outcomes.append(future.result())
+            except distributed.KilledWorker:
+                outcomes.append(InputError(f"{prepared.video.path}: every worker that tried it died. Check their memory."))
+        return outcomes

@@ -1,0 +1,118 @@
+"""`render_sample`: a source folder of rendered clips, their keyframes, and exact truth in `reference/`."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from numpy.random import Generator
+
+from textrbl_ds import escaping, parallel
+from textrbl_ds.arrays import Pixels
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.builder.ledger import Ledger
+from textrbl_ds.builder.sample import camera, lettering, scenery
+from textrbl_ds.builder.sources import CLIPS_CSV, LEAD_IN, Photo, labelled_photos
+from textrbl_ds.errors import InputError, within
+from textrbl_ds.files import PathLike, write_atomically
+from textrbl_ds.formats import write_boxes
+from textrbl_ds.geometry import Size
+from textrbl_ds.progress import Progress, silent, stepper
+from textrbl_ds.frames import read_image
+from textrbl_ds.video_writer import write_video
+
+VIDEOS, FRAMES, SIZE = 30, 60, (960, 540)
+# Fewest and most lines in successive clips: easy, general and hard in about the paper's shares.
+_LINES = ((1, 3), (4, 8), (9, 12), (1, 3), (4, 8), (2, 3), (4, 7))
+
+
+@dataclass(frozen=True)
+class Take:
+    """A clip that is ready to be written."""
+
+    frames: Iterable[Pixels]
+    labels: Boxes  # what goes beside the video
+    truth: Boxes
+    scene: str
+    lighting: str | None = None
+    fps: float = 30
+
+
+@dataclass(frozen=True)
+class Sample:
+    folder: Path
+    videos: list[str]
+
+
+def _filmed(name: str, random: Generator, scene: scenery.Scene, size: Size, frames: int, occluded: bool) -> Take:
+    path = camera.framed(scene, size, camera.hand_held(random, size, frames))
+    poles = [camera.passing_pole(random, size, frames, random.uniform(0.02, 0.05))] if occluded else []
+    truth = camera.truth(name, scene, size, path, poles, LEAD_IN)
+    return Take(camera.film(random, scene, size, path, poles), truth[truth.keyframe], truth, scene.kind, scene.lighting)
+
+
+def street_take(number: int, size: Size, frames: int, name: str, random: Generator) -> Take:
+    fewest, most = _LINES[number % len(_LINES)]
+    texts = [lettering.sign_phrase(random) for _ in range(random.integers(fewest, most + 1))]
+    scene = scenery.street(random, size, texts, night=random.random() < 0.3)
+    return _filmed(name, random, scene, size, frames, occluded=random.random() < 0.35)
+
+
+def photo_take(photo: Photo, size: Size, frames: int, name: str, random: Generator) -> Take:
+    scene = scenery.photograph(read_image(photo.path), photo.labels, size)
+    return _filmed(name, random, scene, size, frames, occluded=False)
+
+
+def render_sample(
+    folder: PathLike,
+    videos: int | None = None,
+    seed: int = 0,
+    *,
+    frames: int = FRAMES,
+    size: Size = SIZE,
+    photos: PathLike | None = None,
+    workers: int | None = None,
+    progress: Progress = silent,
+) -> Sample:
+    """Render street scenes, or film the labelled photographs in `photos`. The same arguments give the same clips."""
+    within("--videos", 1 if videos is None else videos, 1, 100_000)
+    within("--frames", frames, LEAD_IN + 1, 100_000)
+    within("--seed", seed, 0, 2**63)
+    if any(side % 2 or not 64 <= side <= 4096 for side in size):
+        raise InputError(f"--size is {size[0]}x{size[1]}; each side must be an even number from 64 to 4096.")
+    takes: dict[str, Callable[[str, Generator], Take]]
+    if photos is not None:
+        usable = [photo for photo in labelled_photos(Path(photos)) if not photo.labels.ignore.all()]
+        takes = {photo.name: partial(photo_take, photo, size, frames) for photo in usable[:videos]}
+    else:
+        takes = {f"sample_{n:03}": partial(street_take, n, size, frames) for n in range(videos or VIDEOS)}
+    _write(Path(folder), takes, seed, "photos" if photos else "sample", workers, progress)
+    return Sample(Path(folder), list(takes))
+
+
+def _write(
+    folder: Path,
+    takes: dict[str, Callable[[str, Generator], Take]],
+    seed: int,
+    origin: str,
+    workers: int | None,
+    progress: Progress,
+) -> None:
+    files = {name: [f"{name}.mp4", f"{name}.json", f"reference/{name}.json"] for name in takes}
+    advance = stepper(progress, "Rendering clips", len(takes))
+    with Ledger(folder, "sample").writing([CLIPS_CSV, *(file for names in files.values() for file in names)]):
+
+        def write(numbered: tuple[int, str]) -> list[object]:
+            number, name = numbered
+            take = takes[name](name, np.random.default_rng([seed, number]))
+            video, labels, reference = (folder / file for file in files[name])
+            write_video(video, take.frames, take.fps)
+            write_boxes(take.labels, labels)
+            write_boxes(take.truth, reference)
+            advance(1)
+            return [name, take.scene, take.lighting, origin]
+
+        rows = parallel.each(write, enumerate(takes), workers)
+        table = escaping.csv_text([["video_id", "scene", "lighting", "origin"], *rows])
+        write_atomically(folder / CLIPS_CSV, table.encode())

@@ -1,0 +1,159 @@
+"""`Truth`: the labels to score against, and which frames they speak for."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from textrbl_ds.arrays import Ints, distinct
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.dataset import Dataset, in_config
+from textrbl_ds.errors import InputError, one_of
+from textrbl_ds.formats import Labels, read_labels, records
+from textrbl_ds.manifest import difficulty_of, image_ids
+
+ENDLESS = 2**31
+
+
+def frame_keys(video: Ints, frame: Ints) -> Ints:
+    return video << 32 | frame
+
+
+def renumbered(boxes: Boxes, videos: tuple[str, ...]) -> Boxes:
+    """With `video` as an index into `videos`, or -1."""
+    return replace(boxes, videos=videos, video=boxes.video_numbers({name: index for index, name in enumerate(videos)}))
+
+
+def as_labels(given: Any, name: str) -> Labels:
+    """From a path, `Boxes`, records or columns."""
+    return read_labels(given) if isinstance(given, str | Path) else Labels(records.only(records.by_config(given, name), name))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Truth:
+    source: str
+    videos: tuple[str, ...]  # sorted
+    boxes: Boxes  # in Raw pixels, numbered by `videos`
+    first: Ints  # each video's first frame, for the first-frame protocol
+    # Predictions outside these frames are refused.
+    start: Ints
+    stop: Ints
+    sizes: Ints  # zero where unknown
+    fingerprint: str
+    # Where only some frames are scored, their sorted `frame_keys`.
+    labelled: Ints | None = None
+    groups: Mapping[str, list[str | None]] = field(default_factory=dict)  # each video's difficulty, scene ...
+    own_image_ids: Mapping[int, tuple[str, int]] = field(default_factory=dict)
+    dataset: Dataset | None = None
+    split: str | None = None
+
+    def scale_of(self, config: str) -> int:
+        return self.dataset.parameters.scale_of(self.dataset.config(config)) if self.dataset else 1
+
+    def in_config(self, boxes: Boxes, config: str) -> Boxes:
+        return in_config(boxes, self.scale_of(config), self.sizes // self.scale_of(config))
+
+    @cached_property
+    def images(self) -> tuple[Ints, tuple[str, ...], Ints]:
+        """The sorted image IDs that predictions may use, all their videos' names, and their `frame_keys`."""
+        if self.own_image_ids:
+            names = self.videos
+            number = {name: index for index, name in enumerate(names)}
+            ids = np.array(list(self.own_image_ids))
+            keys = np.array([number[video] << 32 | frame for video, frame in self.own_image_ids.values()])
+        else:
+            ends = np.zeros(len(self.videos), dtype=np.int64)
+            np.maximum.at(ends, self.boxes.video, np.minimum(self.boxes.frame, 10**6) + 1)
+            spans = {name: range(end) for name, end in zip(self.videos, ends.tolist())}
+            spans |= {entry.video_id: entry.frames for entry in self.dataset.manifest.videos} if self.dataset else {}
+            names, frames = tuple(spans), [np.arange(span.start, span.stop) for span in spans.values()]
+            ids = np.concatenate([image_ids(name, own) for name, own in zip(names, frames)])
+            keys = np.concatenate([index << 32 | own for index, own in enumerate(frames)])
+        order = np.argsort(ids)
+        return ids[order], names, keys[order]
+
+    @cached_property
+    def manual(self) -> Boxes | None:
+        if self.dataset is None or (manual := self.dataset.manual()) is None:
+            return None
+        manual = renumbered(manual.of_videos(self.videos), self.videos)
+        inside = (manual.frame >= self.start[manual.video]) & (manual.frame < self.stop[manual.video])
+        return manual[inside & ~manual.outside & ~manual.ignore]
+
+
+def dataset_truth(dataset: Dataset, split: str) -> Truth:
+    entries = sorted(dataset.videos(split), key=lambda entry: entry.video_id)
+    videos, boxes = tuple(entry.video_id for entry in entries), dataset.labels(split)
+    boxes.refuse(boxes.video_numbers(dict.fromkeys(videos, 0)) < 0, "the manifest does not list {video}. Build again.")
+    start = np.array([entry.start for entry in entries])
+    described = [(e.video_id, e.start, e.end, e.size, e.source_sha256, e.difficulty) for e in entries]
+    said = dataset.manifest.labels[split].sha256, described, dataset.parameters.blur_n, dataset.parameters.scale
+    return Truth(
+        source=f"the {split} split of {dataset.location}",
+        videos=videos,
+        boxes=renumbered(boxes[~boxes.outside], videos),
+        first=start,
+        start=start,
+        stop=np.array([entry.end + 1 for entry in entries]),
+        sizes=np.array([entry.size for entry in entries]),
+        fingerprint=sha256(repr(said).encode()).hexdigest()[:16],
+        groups={name: [getattr(entry, name) for entry in entries] for name in ("difficulty", "scene", "lighting")},
+        dataset=dataset,
+        split=split,
+    )
+
+
+def _difficulties(boxes: Boxes, videos: int) -> list[str | None]:
+    """By distinct IDs, or by the fullest frame where there are none."""
+    boxes = boxes[~boxes.ignore]
+    ids = distinct(boxes.instance_id)
+    instances = np.bincount(distinct(frame_keys(boxes.video, np.searchsorted(ids, boxes.instance_id))) >> 32, minlength=videos)
+    frames, counts = np.unique(frame_keys(boxes.video, boxes.frame), return_counts=True)
+    np.maximum.at(instances, frames >> 32, counts)
+    return [difficulty_of(count) for count in instances.tolist()]
+
+
+def file_truth(given: Any, frames: str | None = None) -> Truth:
+    """`frames` says what a frame without records means: not looked at ("labelled"), or no text ("all")."""
+    labels = as_labels(given, "truth")
+    boxes, source = labels.boxes, labels.boxes.source
+    boxes.refuse(boxes.frame < 0, "truth needs video_id and frame; image_id is for predictions.")
+    videos = tuple(sorted({*(boxes.videos[number] for number in distinct(boxes.video).tolist()), *labels.frames}))
+    if not videos:
+        raise InputError(f"{source}: there is no label in it to score against.")
+    boxes = renumbered(boxes, videos)
+    stated = [index << 32 | np.array(labels.frames[name], np.int64) for index, name in enumerate(videos) if name in labels.frames]
+    keys = distinct(np.concatenate([frame_keys(boxes.video, boxes.frame), *stated]))
+    starts = np.searchsorted(keys, np.arange(len(videos) + 1) << 32)
+    padded = np.append(keys & 0xFFFFFFFF, 0)
+    first, stop = padded[starts[:-1]], padded[starts[1:] - 1] + 1
+    if frames is not None:
+        one_of("--frames choice", frames, ("labelled", "all"))
+    elif labels.whole_tracks and not labels.frames:
+        frames, first = "all", np.zeros_like(first)
+    elif len(gaps := np.flatnonzero((np.diff(keys) > 1) & (np.diff(keys >> 32) == 0))):
+        if not labels.frames:
+            video, frame = videos[keys[gaps[0]] >> 32], (keys[gaps[0]] & 0xFFFFFFFF) + 1
+            raise InputError(
+                f"{source}: it has no record for frame {frame} of {video!r}, between labelled frames. Say what such gaps"
+                " mean: --frames labelled (those frames were not labelled; skip them) or --frames all (they have no text)."
+            )
+        frames = "labelled"
+    boxes = boxes[~boxes.outside]
+    return Truth(
+        source=source,
+        videos=videos,
+        boxes=boxes,
+        first=first,
+        start=np.zeros_like(first) if frames else first,
+        stop=np.full_like(first, ENDLESS) if frames else stop,
+        sizes=np.array([labels.sizes.get(name, (0, 0)) for name in videos]),
+        fingerprint=sha256(repr((videos, frames, boxes.fingerprint())).encode()).hexdigest()[:16],
+        labelled=keys if frames == "labelled" else None,
+        groups={"difficulty": _difficulties(boxes, len(videos))},
+        own_image_ids=labels.image_ids,
+    )

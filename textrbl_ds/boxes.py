@@ -1,0 +1,219 @@
+"""`Boxes`: keyframes, manual subsets, truth and predictions as one table of arrays."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from textrbl_ds import geometry
+from textrbl_ds.arrays import Array, Flags, Floats, Ints, groups, scramble
+from textrbl_ds.errors import InputError
+
+NO_ID = -1
+
+# What each column holds where a record is silent.
+BLANKS: dict[str, Array] = {
+    "video": np.array(0),
+    "frame": np.array(-1),
+    "bbox": np.full(4, np.nan),
+    "quad": np.full(8, np.nan),
+    "instance_id": np.array(NO_ID),
+    "text": np.array(None, dtype=object),
+    "score": np.array(np.nan),
+    "confidence": np.array(np.nan),
+    "ignore": np.array(False),
+    "keyframe": np.array(True),
+    "outside": np.array(False),
+    "image_id": np.array(NO_ID),
+    "record": np.array(0),
+}
+
+
+def is_blank(column: Array) -> bool:
+    """Whether no record gave this column; such a column takes no memory."""
+    return column.strides[0] == 0 and not column.flags.writeable
+
+
+def _blank(name: str, length: int) -> Array:
+    return np.broadcast_to(BLANKS[name], (length, *BLANKS[name].shape))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Boxes:
+    """One row a record. A missing number is NaN, a missing ID is `NO_ID` and a missing text is None."""
+
+    videos: tuple[str, ...]
+    video: Ints  # index into `videos`
+    frame: Ints
+    bbox: Floats
+    quad: Floats
+    instance_id: Ints
+    text: Array
+    score: Floats
+    confidence: Floats
+    ignore: Flags
+    keyframe: Flags
+    outside: Flags
+    image_id: Ints
+    record: Ints  # the row's place in its file, from 1, for messages
+    id_names: Mapping[int, str] = field(default_factory=dict)  # IDs that were given as words
+    source: str = "records"
+
+    @classmethod
+    def of(cls, videos: Sequence[str], frame: Ints, **columns: Array) -> "Boxes":
+        """A table of arrays that are known to be valid. Users' data goes through `from_records` or `from_columns`."""
+        given = {"frame": frame, "record": np.arange(1, len(frame) + 1), **columns}
+        filled: dict[str, Any] = {name: given[name] if name in given else _blank(name, len(frame)) for name in BLANKS}
+        return cls(tuple(videos), **filled)
+
+    @classmethod
+    def empty(cls) -> "Boxes":
+        return cls.of((), np.empty(0, dtype=np.int64))
+
+    @classmethod
+    def from_columns(cls, columns: Mapping[str, Any], source: str = "records", video_id: str | None = None) -> "Boxes":
+        """Validate one list or array a field. `video_id` stands in where a record names no video."""
+        from textrbl_ds.validation import validated
+
+        return validated(columns, source, video_id)
+
+    @classmethod
+    def from_records(cls, records: Iterable[Any], source: str = "records", video_id: str | None = None) -> "Boxes":
+        from textrbl_ds.validation import columns_of
+
+        return cls.from_columns(columns_of(list(records), source), source, video_id)
+
+    @classmethod
+    def concat(cls, parts: Sequence["Boxes"]) -> "Boxes":
+        if not parts:
+            return cls.empty()
+        videos = tuple(dict.fromkeys(name for part in parts for name in part.videos))
+        number = {name: index for index, name in enumerate(videos)}
+        columns = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in BLANKS
+            if name == "frame" or not all(is_blank(getattr(part, name)) for part in parts)
+        }
+        columns["video"] = np.concatenate([part.video_numbers(number) for part in parts])
+        names = {key: name for part in parts for key, name in part.id_names.items()}
+        return replace(cls.of(videos, **columns), id_names=names, source=parts[0].source)
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def __repr__(self) -> str:
+        return f"<Boxes: {len(self)} records from {self.source}>"
+
+    def __getitem__(self, rows: Array) -> "Boxes":
+        """The rows that a mask or a list of indices picks."""
+        if rows.dtype == bool:
+            if rows.all():
+                return self
+            rows = np.flatnonzero(rows)
+        picked: dict[str, Any] = {
+            name: _blank(name, len(rows)) if is_blank(column := getattr(self, name)) else column.take(rows, axis=0)
+            for name in BLANKS
+        }
+        return replace(self, **picked)
+
+    @property
+    def has_quad(self) -> Flags:
+        return ~np.isnan(self.quad[:, 0])
+
+    @property
+    def outlines(self) -> Floats:
+        """Each record's quad, or the corners of its box where it has none."""
+        return np.where(self.has_quad[:, None], self.quad, geometry.quads_of(self.bbox))
+
+    @property
+    def lost(self) -> Flags:
+        """The boxes that a tracker wrote while it could not see their instance."""
+        return self.ignore & (self.confidence == 0)
+
+    def video_numbers(self, numbers: Mapping[str, int]) -> Ints:
+        """Each row's video under another numbering; -1 where `numbers` lacks it."""
+        return np.array([numbers.get(name, -1) for name in self.videos], dtype=np.int64)[self.video]
+
+    def of_videos(self, names: Iterable[str]) -> "Boxes":
+        return self[self.video_numbers(dict.fromkeys(names, 0)) == 0]
+
+    def between(self, frames: range) -> "Boxes":
+        return self[(self.frame >= frames.start) & (self.frame < frames.stop)]
+
+    def by_video(self) -> Iterator[tuple[str, "Boxes"]]:
+        for number, rows in groups(self.video):
+            yield self.videos[number], replace(self[rows], videos=(self.videos[number],), video=_blank("video", len(rows)))
+
+    def by_frame(self) -> Iterator[tuple[int, "Boxes"]]:
+        for frame, rows in groups(self.frame):
+            yield frame, self[rows]
+
+    def sorted(self) -> "Boxes":
+        """By video name, frame and ID."""
+        rank = self.video_numbers({name: index for index, name in enumerate(sorted(self.videos))})
+        return self[np.lexsort((self.instance_id, self.frame, rank))]
+
+    def scaled(self, x: float | Floats, y: float | Floats) -> "Boxes":
+        """Every box and quad times a factor an axis: one for all rows, or one a row."""
+        factors = np.stack([x, y], axis=-1)
+        quad = self.quad if is_blank(self.quad) else self.quad * np.tile(factors, 4)
+        return replace(self, bbox=self.bbox * np.tile(factors, 2), quad=quad)
+
+    def row_hashes(self) -> NDArray[np.uint64]:
+        """A number for each row from its box, ID and score. It gives rows an order that no file's order changes."""
+        mixed = self.instance_id.astype(np.uint64) * np.uint64(2) + self.ignore
+        for column in (*self.bbox.T, *([] if is_blank(self.score) else [np.nan_to_num(self.score)])):
+            mixed = mixed * np.uint64(0x9E3779B97F4A7C15) ^ mixed >> np.uint64(29) ^ column.view(np.uint64)
+        return scramble(mixed)
+
+    def fingerprint(self) -> str:
+        """The same for the same boxes in the same frames, in any order."""
+        places = scramble((self.video << 32 | self.frame).astype(np.uint64))
+        return f"{int(scramble(self.row_hashes() ^ places).sum()):016x}"
+
+    def refuse(self, wrong: Flags, problem: str) -> None:
+        """Raise for the first row that is `wrong`. `{video}`, `{frame}`, `{bbox}` and `{id}` stand for its values."""
+        if not wrong.any():
+            return
+        row, others = int(wrong.argmax()), int(wrong.sum()) - 1
+        key = int(self.instance_id[row])
+        said = problem.format(
+            video=repr(self.videos[self.video[row]]),
+            frame=self.frame[row],
+            bbox=self.bbox[row].tolist(),
+            id=self.id_names.get(key, key),
+        )
+        more = f" ({others:,} more like it.)" if others else ""
+        raise InputError(f"{self.source}, record {self.record[row]}: {said}{more}")
+
+    def to_columns(self) -> dict[str, list[Any]]:
+        """The record fields that any row has, as lists with None where a row lacks one."""
+
+        def given(values: Array, present: Flags) -> list[Any]:
+            if present.all() or not present.any():
+                return values.tolist() if present.any() else []
+            return [value if has else None for value, has in zip(values.tolist(), present.tolist())]
+
+        placed = self.frame >= 0
+        ids = given(self.instance_id, self.instance_id != NO_ID)
+        columns = {
+            "video_id": given(np.array(self.videos, dtype=object)[self.video], placed),
+            "frame": given(self.frame, placed),
+            "image_id": given(self.image_id, ~placed),
+            "instance_id": [self.id_names.get(key, key) for key in ids] if self.id_names else ids,
+            "bbox": given(self.bbox, ~np.isnan(self.bbox[:, 0])),
+            "quad": given(self.quad, self.has_quad),
+            "text": given(self.text, np.not_equal(self.text, np.array(None))),
+            "score": given(self.score, ~np.isnan(self.score)),
+            "confidence": given(self.confidence, ~np.isnan(self.confidence)),
+            "ignore": given(self.ignore, self.ignore),
+            "keyframe": [] if self.keyframe.all() else self.keyframe.tolist(),
+            "outside": given(self.outside, self.outside),
+        }
+        return {name: values for name, values in columns.items() if values}
+
+    def to_records(self) -> list[dict[str, Any]]:
+        columns = self.to_columns()
+        return [{name: value for name, value in zip(columns, row) if value is not None} for row in zip(*columns.values())]

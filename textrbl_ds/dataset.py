@@ -1,0 +1,114 @@
+"""`Dataset`: a built dataset's manifest, labels and frames, in a folder or on the Hugging Face Hub."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from textrbl_ds import geometry
+from textrbl_ds.arrays import Ints
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.errors import InputError, did_you_mean, one_of
+from textrbl_ds.files import PathLike
+from textrbl_ds.formats import read_boxes
+from textrbl_ds.frames import EncodedFrame, Frame
+from textrbl_ds.manifest import MANIFEST, SPLITS, VideoEntry, read_manifest
+
+DEFAULT_FOLDER = "textrbl"
+
+
+def in_config(boxes: Boxes, scale: int, sizes: Ints) -> Boxes:
+    """Raw labels in a config's pixels. `sizes` is that config's frame size for each of `boxes.videos`."""
+    if scale > 1:
+        quad = boxes.quad / scale if boxes.has_quad.any() else boxes.quad
+        boxes = replace(boxes, bbox=geometry.clip(boxes.bbox / scale, sizes[boxes.video]), quad=quad)
+    # Cropping can leave nothing of a box, and nothing can hit that.
+    return replace(boxes, ignore=boxes.ignore | (geometry.area(boxes.bbox) == 0))
+
+
+class Dataset:
+    def __init__(self, location: PathLike = DEFAULT_FOLDER) -> None:
+        self.location = str(location)
+        self.folder = Path(location)
+        self.on_hub = not self.folder.exists() and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.location) is not None
+        self.on_hub &= not self.folder.parent.is_dir()
+        if not self.on_hub and not (self.folder / MANIFEST).is_file():
+            raise InputError(
+                f"{self.folder / MANIFEST}: there is no dataset here. Name one with --dataset, or make one with"
+                " `textrbl build CLIPS` or `textrbl demo`."
+            )
+        self.manifest = read_manifest(self.file(MANIFEST))
+        self.parameters = self.manifest.parameters
+
+    def file(self, name: str) -> Path:
+        """The local path of one of the dataset's files, downloaded if need be."""
+        if not self.on_hub:
+            if not (self.folder / name).is_file():
+                raise InputError(f"{self.folder / name}: the manifest lists this file but it is missing. Build again.")
+            return self.folder / name
+        from huggingface_hub import hf_hub_download
+
+        try:
+            return Path(hf_hub_download(self.location, name, repo_type="dataset"))
+        except OSError as error:
+            cause = str(error).strip().splitlines()[0]
+            raise InputError(f"{self.location}: no such folder, and the Hub did not give {name} ({cause}).") from None
+
+    def config(self, name: str) -> str:
+        return one_of("config", name, self.parameters.configs)
+
+    def videos(self, split: str) -> list[VideoEntry]:
+        if not (videos := self.manifest.in_split(one_of("split", split, SPLITS))):
+            others = " or ".join(self.manifest.splits)
+            raise InputError(f"{self.location}: its {split} split has no video. Use --split {others}.")
+        return videos
+
+    def video(self, video_id: str) -> VideoEntry:
+        entries = {entry.video_id: entry for entry in self.manifest.videos}
+        if video_id not in entries:
+            raise InputError(f"{self.location}: it has no video {video_id!r}.{did_you_mean(video_id, entries)}")
+        return entries[video_id]
+
+    def labels(self, split: str) -> Boxes:
+        """A split's labels in Raw pixels."""
+        self.videos(split)
+        if split in self.manifest.hidden_splits:
+            raise InputError(f"{self.location}: the labels of its {split} split are hidden. Submit to its leaderboard.")
+        return read_boxes(self.file(self.manifest.labels[split].path))
+
+    def manual(self) -> Boxes | None:
+        stored = self.manifest.labels.get("manual")
+        return None if stored is None else read_boxes(self.file(stored.path))
+
+    def in_config(self, boxes: Boxes, config: str) -> Boxes:
+        size = {entry.video_id: self.parameters.size_in(config, entry.size) for entry in self.manifest.videos}
+        sizes = np.array([size.get(name, (0, 0)) for name in boxes.videos], dtype=np.int64).reshape(-1, 2)
+        return in_config(boxes, self.parameters.scale_of(config), sizes)
+
+    def images(self, entry: VideoEntry, config: str, frames: range | None = None) -> Iterator[tuple[int, float, bytes]]:
+        """Each frame's number, timestamp and encoded image."""
+        return stored_images(self.file(entry.files[self.config(config)].path), entry.start, frames or entry.frames)
+
+    def frames(self, entry: VideoEntry, config: str, frames: range | None = None) -> Iterator[Frame]:
+        for index, timestamp, image in self.images(entry, config, frames):
+            yield EncodedFrame(image, index, timestamp)
+
+
+def stored_images(path: Path, start: int, frames: range) -> Iterator[tuple[int, float, bytes]]:
+    """From one video's Parquet file, whose first row is frame `start`, reading only the row groups that are needed."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    try:
+        with pq.ParquetFile(path) as file:
+            for group in range(file.num_row_groups):
+                held = range(start, start := start + file.metadata.row_group(group).num_rows)
+                if wanted := [index for index in held if index in frames]:
+                    table = file.read_row_group(group, ["image", "timestamp"], use_threads=False)
+                    images, timestamps = table["image"].chunk(0).field("bytes"), table["timestamp"].to_pylist()
+                    for index in wanted:
+                        yield index, timestamps[index - held.start], images[index - held.start].as_py()
+    except (pa.ArrowException, OSError) as error:
+        raise InputError(f"{path}: this file is damaged ({error}). Delete it and build again.") from None

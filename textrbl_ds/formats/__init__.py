@@ -1,0 +1,118 @@
+"""Label files. A format is a module with `claims(document)`, `read(document)` and, if it can, `write(labels, path)`."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.errors import InputError, one_of
+from textrbl_ds.files import PathLike
+from textrbl_ds.formats import folders, records
+from textrbl_ds.formats.document import Document, without_gc
+from textrbl_ds.formats.labels import Labels
+from textrbl_ds.validation import refuse_repeated_ids
+
+__all__ = ["FORMATS", "LABEL_SUFFIXES", "Labels", "convert", "read_boxes", "read_labels", "read_submission", "write_boxes", "write_labels"]
+
+# A file is read by the first that claims it.
+FORMATS = {
+    "records": "records",
+    "mot": "mot",
+    "icdar-image": "icdar_image",
+}
+LABEL_SUFFIXES = (*records.SUFFIXES, ".txt", ".xml")
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"{__name__}.{FORMATS[one_of('format', name, FORMATS)]}")
+
+
+def _documents(path: Path) -> Iterator[Document]:
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file.")
+    if folders.is_collection(path):
+        yield from folders.members(path, LABEL_SUFFIXES)
+    else:
+        yield Document(str(path), path.read_bytes())
+
+
+def _reader(document: Document) -> ModuleType:
+    for name in FORMATS:
+        if (module := _module(name)).claims(document):
+            return module
+    if document.suffix == ".csv":
+        return records
+    raise document.error(f"this is not a label file of a known format ({', '.join(FORMATS)}).")
+
+
+def _read(document: Document) -> Labels:
+    module = _reader(document)
+    try:
+        labels: Labels = module.read(document)
+    except InputError:
+        raise
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+        cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
+        name = module.__name__.rpartition(".")[2].replace("_", " ")
+        raise document.error(f"it looks like a {name} file but is malformed: {cause}. Export it again.") from None
+    return labels
+
+
+def _merged(parts: list[Labels], path: Path) -> Labels:
+    if len(parts) == 1:
+        return parts[0]
+    owners: dict[str, str] = {}
+    for part in parts:
+        for video in part.boxes.videos:
+            if (other := owners.setdefault(video, part.boxes.source)) != part.boxes.source and video:
+                raise InputError(f"{other} and {part.boxes.source} both hold labels of {video!r}. Keep one.")
+    labels = Labels.merge(parts)
+    refuse_repeated_ids(labels.boxes)
+    return replace(labels, boxes=replace(labels.boxes, source=str(path)))
+
+
+def read_labels(path: PathLike) -> Labels:
+    """A label file of any format, or a folder or zip of them."""
+    with without_gc():
+        return _merged([_read(document) for document in _documents(Path(path))], Path(path))
+
+
+def read_boxes(path: PathLike) -> Boxes:
+    return read_labels(path).boxes
+
+
+def read_submission(path: PathLike, shown_as: str | None = None) -> dict[str | None, Boxes]:
+    """A prediction file by config; the key is None where the file names none. Messages call it `shown_as`."""
+    with without_gc():
+        parts = []
+        for document in _documents(Path(path)):
+            if shown_as:
+                document = Document(document.name.replace(str(path), shown_as), document.data)
+            if _reader(document) is records and not folders.is_collection(Path(path)):
+                return records.read_configs(document)
+            parts.append(_read(document))
+        return {None: _merged(parts, Path(shown_as or path)).boxes}
+
+
+def write_labels(labels: Labels, path: PathLike, format: str = "records") -> None:
+    module = _module(format)
+    if not hasattr(module, "write"):
+        writable = [name for name in FORMATS if hasattr(_module(name), "write")]
+        raise InputError(f"The {format} format can be read but not written. Choose from: {', '.join(writable)}.")
+    with without_gc():
+        module.write(labels, Path(path))
+
+
+def write_boxes(boxes: Boxes, path: PathLike, format: str = "records") -> None:
+    write_labels(Labels(boxes), path, format)
+
+
+def convert(source: PathLike, out: PathLike, format: str = "records") -> Boxes:
+    """Write a label file of any format in another."""
+    if Path(source).resolve() == Path(out).resolve():
+        raise InputError(f"{out}: this is the input. Give the output another name.")
+    labels = read_labels(source)
+    write_labels(labels, out, format)
+    return labels.boxes

@@ -1,0 +1,156 @@
+"""The project's own records, as a JSON list, JSON Lines, CSV or Parquet."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from textrbl_ds import escaping
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.errors import InputError
+from textrbl_ds.files import write_atomically
+from textrbl_ds.formats import spreadsheet
+from textrbl_ds.formats.document import Document
+from textrbl_ds.formats.labels import Labels
+from textrbl_ds.validation import COORDINATES, columns_of, field_name
+
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
+CONFIG_NAME = re.compile(r"raw|blur|lr\d+x", re.IGNORECASE)
+
+Columns = Mapping[str, Any]
+
+
+def _is_header(names: set[str]) -> bool:
+    return bool(names & {"frame", "image_id"})
+
+
+def claims(document: Document) -> bool:
+    if document.suffix in (".txt", ".csv"):
+        return spreadsheet.has_header(document, _is_header)
+    return document.suffix in SUFFIXES
+
+
+def _csv_columns(document: Document) -> Columns:
+    decimal, whole = {*COORDINATES, "score", "confidence"}, ("frame", "image_id", "instance_id")
+    table = spreadsheet.read_table(document, _is_header, decimal, whole)
+    if table is None:
+        raise document.error("no header row was found. Name the columns: video_id, frame, x, y, width, height.")
+    columns: dict[str, Any] = dict(table)
+    for name in table.keys() & {"video_id", "text", "instance_id"}:
+        meanings = {cell: escaping.from_csv(cell) or None for cell in set(table[name])}
+        columns[name] = list(map(meanings.__getitem__, table[name]))
+    return columns
+
+
+def by_config(value: Any, source: str, video_id: str | None = None) -> dict[str | None, Boxes]:
+    """Boxes from records, from columns, or from an object of either by config. The key is None where none is named."""
+    if isinstance(value, Boxes):
+        return {None: value}
+    if not isinstance(value, Mapping):
+        if not isinstance(value, list | tuple):
+            raise InputError(f"{source}: expected a list of records, or an object with one list a config.")
+        value = columns_of(value, source)
+    elif any(CONFIG_NAME.fullmatch(str(key)) for key in value):
+        return {
+            str(config).lower(): only(by_config(part, f"{source} [{config}]", video_id), source)
+            for config, part in value.items()
+        }
+    elif value and not _is_header(set(map(field_name, value))):
+        keys = ", ".join(map(repr, list(value)[:4]))
+        raise InputError(f"{source}: expected a list of records, or lists under raw, blur and lr4x; found {keys}.")
+    columns = {field_name(name): column for name, column in value.items()}
+    if "config" not in columns:
+        return {None: Boxes.from_columns(columns, source, video_id)}
+    configs = np.array([str(config).strip().lower() for config in columns["config"]], dtype=object)
+    parts: dict[str | None, Boxes] = {}
+    for config in dict.fromkeys(configs):
+        rows = np.flatnonzero(configs == config).tolist()
+        part = {name: [column[row] for row in rows] for name, column in columns.items()}
+        parts[config] = Boxes.from_columns(part, f"{source} [{config}]", video_id)
+    return parts
+
+
+def only(parts: Mapping[str | None, Boxes], source: str) -> Boxes:
+    if len(parts) > 1:
+        raise InputError(f"{source}: it holds several configs ({', '.join(map(str, parts))}); one list is needed here.")
+    return next(iter(parts.values()), replace(Boxes.empty(), source=source))
+
+
+def read_configs(document: Document) -> dict[str | None, Boxes]:
+    if document.suffix == ".parquet":
+        from textrbl_ds.formats import parquet
+
+        value = parquet.read_columns(document)
+    elif document.suffix not in JSON_SUFFIXES:
+        value = _csv_columns(document)
+    elif document.suffix != ".json" and not document.data.strip():
+        value = []
+    else:
+        value = document.json
+        if isinstance(value, dict) and any(
+            _is_header({field_name(key)}) and not isinstance(cell, list) for key, cell in value.items()
+        ):
+            value = [value]
+    return by_config(value, document.name, document.stem)
+
+
+def read(document: Document) -> Labels:
+    return Labels(only(read_configs(document), document.name))
+
+
+def _json_list(boxes: Boxes) -> bytes:
+    return b"[\n" + b",\n".join(map(msgspec.json.encode, boxes.to_records())) + b"\n]"
+
+
+def _csv_bytes(columns: dict[str, list[Any]]) -> bytes:
+    columns = columns or {"video_id": [], "frame": [], "bbox": []}
+    spread: dict[str, list[Any]] = {}
+    for name, cells in columns.items():
+        headings = {"bbox": ["x", "y", "width", "height"], "quad": [f"{axis}{n}" for n in "1234" for axis in "xy"]}
+        if name in headings:
+            spread |= {head: [cell and cell[at] for cell in cells] for at, head in enumerate(headings[name])}
+        else:
+            spread[name] = cells
+    return escaping.csv_text([spread, *zip(*spread.values())]).encode("utf-8-sig")
+
+
+def _table_bytes(columns: dict[str, list[Any]], path: Path) -> bytes:
+    suffix = path.suffix.lower()
+    if suffix == ".parquet":
+        from textrbl_ds.formats import parquet
+
+        return parquet.table_bytes(columns)
+    if suffix == ".csv":
+        return _csv_bytes(columns)
+    rows = zip(*columns.values())
+    return msgspec.json.Encoder().encode_lines([{k: v for k, v in zip(columns, row) if v is not None} for row in rows])
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() not in SUFFIXES or path.suffix.lower() == ".tsv":
+        raise InputError(f"{path}: records are written as .json, .jsonl, .csv or .parquet. Use one of those endings.")
+
+
+def write(labels: Labels, path: Path) -> None:
+    check_suffix(path)
+    if path.suffix.lower() == ".json":
+        write_atomically(path, _json_list(labels.boxes) + b"\n")
+    else:
+        write_atomically(path, _table_bytes(labels.boxes.to_columns(), path))
+
+
+def write_configs(parts: Mapping[str, Boxes], path: Path) -> None:
+    """A submission: in JSON one list a config, in the other files a `config` column."""
+    check_suffix(path)
+    if path.suffix.lower() == ".json":
+        lists = [msgspec.json.encode(config) + b": " + _json_list(boxes) for config, boxes in parts.items()]
+        write_atomically(path, b"{" + b",\n".join(lists) + b"}\n")
+    else:
+        configs = [config for config, boxes in parts.items() for _ in range(len(boxes))]
+        columns = Boxes.concat(list(parts.values())).to_columns()
+        write_atomically(path, _table_bytes({"config": configs, **columns} if columns else {}, path))

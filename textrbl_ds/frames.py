@@ -1,0 +1,164 @@
+"""`Frame`: one upright picture of a video, converted only as far as its user needs."""
+
+import io
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import numpy as np
+import simplejpeg
+
+from textrbl_ds.arrays import Floats, Pixels
+from textrbl_ds.errors import InputError
+from textrbl_ds.geometry import Size
+
+if TYPE_CHECKING:
+    from av import VideoFrame
+
+# Red and blue luma weights, by swscale's name for the matrix and by FFmpeg's tag.
+_WEIGHTS = {
+    "ITU709": (0.2126, 0.0722),
+    "ITU601": (0.299, 0.114),
+    "FCC": (0.30, 0.11),
+    "SMPTE240M": (0.212, 0.087),
+    "BT2020": (0.2627, 0.0593),
+}
+_TAGS = {1: "ITU709", 4: "FCC", 5: "ITU601", 6: "ITU601", 7: "SMPTE240M", 9: "BT2020", 10: "BT2020"}
+_FULL_RANGE_TAG = 2
+
+
+@cache
+def yuv_to_rgb(matrix: str, full_range: bool) -> Floats:
+    """The 4 x 4 matrix from (Y, U, V, 1) to (R, G, B, 1)."""
+    red, blue = _WEIGHTS[matrix]
+    green = 1 - red - blue
+    luma, chroma, black = (1.0, 1.0, 0) if full_range else (255 / 219, 255 / 224, 16)
+    u, v = 2 * (1 - blue) * chroma, 2 * (1 - red) * chroma
+    out = np.eye(4)
+    out[:3, :3] = [[luma, 0, v], [luma, -u * blue / green, -v * red / green], [luma, u, 0]]
+    out[:3, 3] = -out[:3, :3] @ [black, 128, 128]
+    return out
+
+
+@dataclass(frozen=True)
+class Planes:
+    """Three channels, of which the last two may have half the size, and the matrix that makes RGB of them."""
+
+    channels: tuple[Pixels, Pixels, Pixels]
+    to_rgb: Floats
+
+
+class Frame:
+    """A frame held as RGB."""
+
+    def __init__(self, rgb: Pixels, index: int = 0, timestamp: float = 0.0) -> None:
+        self._rgb, self.index, self.timestamp = rgb, index, timestamp
+        self.size: Size = (rgb.shape[1], rgb.shape[0])
+
+    @cached_property
+    def rgb(self) -> Pixels:
+        return self._rgb
+
+    @cached_property
+    def grey(self) -> Pixels:
+        """Brightness, up to gain and offset."""
+        import cv2
+
+        return np.asarray(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY), dtype=np.uint8)
+
+    def planes(self) -> Planes:
+        red, green, blue = np.ascontiguousarray(np.moveaxis(self.rgb, 2, 0))
+        return Planes((red, green, blue), np.eye(4))
+
+
+def read_image(file: Path | IO[bytes]) -> Pixels:
+    """An image as upright RGB."""
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(file) as image:
+            ImageOps.exif_transpose(image, in_place=True)
+            if image.mode.startswith("I"):
+                return np.repeat((np.asarray(image) >> 8).astype(np.uint8)[..., None], 3, axis=2)
+            return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        raise InputError(f"{file}: this image cannot be read ({error}).") from None
+
+
+class EncodedFrame(Frame):
+    """A dataset's JPEG or PNG. A tracker needs only its brightness, which decodes in half the time."""
+
+    def __init__(self, image: bytes, index: int = 0, timestamp: float = 0.0) -> None:
+        self._image, self.index, self.timestamp = image, index, timestamp
+        self._is_jpeg = image.startswith(b"\xff\xd8")
+        height, width, *_ = simplejpeg.decode_jpeg_header(image) if self._is_jpeg else self.rgb.shape
+        self.size = width, height
+
+    @cached_property
+    def rgb(self) -> Pixels:
+        return np.asarray(simplejpeg.decode_jpeg(self._image)) if self._is_jpeg else read_image(io.BytesIO(self._image))
+
+    @cached_property
+    def grey(self) -> Pixels:
+        return np.asarray(simplejpeg.decode_jpeg(self._image, "GRAY"))[..., 0] if self._is_jpeg else super().grey
+
+
+class DecodedFrame(Frame):
+    """A frame as the decoder gave it: usually YUV, and on its side if the file is tagged with a turn."""
+
+    def __init__(self, frame: "VideoFrame", index: int, timestamp: float, turns: int) -> None:
+        self._frame, self.index, self.timestamp, self._turns = frame, index, timestamp, turns
+        self.size = (frame.height, frame.width) if turns % 2 else (frame.width, frame.height)
+        # Players read untagged HD as BT.709.
+        untagged = "ITU709" if max(self.size) >= 1280 or min(self.size) > 576 else "ITU601"
+        name = frame.format.name
+        self._matrix = _TAGS.get(frame.colorspace, "ITU601" if name.startswith("yuvj") else untagged)
+        self._full_range = frame.color_range == _FULL_RANGE_TAG or name.startswith(("yuvj", "gray"))
+        self._is_yuv = name.startswith(("yuv", "nv"))
+
+    def _upright(self, pixels: Pixels) -> Pixels:
+        if not self._turns:
+            return pixels
+        import cv2
+
+        turn = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)[self._turns - 1]
+        return np.asarray(cv2.rotate(pixels, turn), dtype=np.uint8)
+
+    def _converted(self, format: str, full_range: bool) -> "VideoFrame":
+        from av.video.reformatter import ColorRange, VideoReformatter
+
+        ranges = {True: ColorRange.JPEG, False: ColorRange.MPEG}
+        return VideoReformatter().reformat(
+            self._frame,
+            format=format,
+            src_colorspace=self._matrix,
+            dst_colorspace=self._matrix,
+            src_color_range=ranges[self._full_range],
+            dst_color_range=ranges[full_range],
+            threads=1,
+        )
+
+    def _channel(self, frame: "VideoFrame", number: int) -> Pixels:
+        plane = frame.planes[number]
+        rows = np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size).reshape(plane.height, -1)
+        return self._upright(rows[:, : plane.width])
+
+    @cached_property
+    def rgb(self) -> Pixels:
+        rgb = np.asarray(self._converted("rgb24", True).to_ndarray(), dtype=np.uint8)
+        return np.ascontiguousarray(self._upright(rgb))
+
+    @cached_property
+    def grey(self) -> Pixels:
+        has_luma = self._is_yuv and self._frame.format.name.endswith("p")
+        return self._channel(self._frame if has_luma else self._converted("gray", True), 0)
+
+    def planes(self) -> Planes:
+        frame, name = self._frame, self._frame.format.name
+        if not self._is_yuv or frame.width % 2 or frame.height % 2:
+            return super().planes()
+        if name not in ("yuv420p", "yuvj420p", "yuv444p", "yuvj444p"):
+            frame = self._converted("yuv420p" if "420" in name or name == "nv12" else "yuv444p", self._full_range)
+        y, u, v = (self._channel(frame, number) for number in range(3))
+        return Planes((y, u, v), yuv_to_rgb(self._matrix, self._full_range))

@@ -1,0 +1,45 @@
+"""The dataset as a `GeneratorBasedBuilder`.
+
+`datasets` 4.0 and later run no script from a dataset's folder, so this one lives here and is called directly:
+
+    builder = TextRBL(config_name="blur", data_dir="textrbl")
+    builder.download_and_prepare()
+    rows = builder.as_dataset(split="test")
+"""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import datasets
+import pyarrow.parquet as pq
+
+from textrbl_ds import schema
+from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
+from textrbl_ds.files import PathLike
+from textrbl_ds.loading import content_hash
+
+
+class TextRBL(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
+    DEFAULT_WRITER_BATCH_SIZE = 64
+
+    def __init__(self, config_name: str | None = None, data_dir: PathLike | None = None, **options: Any) -> None:
+        self.source = Dataset(data_dir or DEFAULT_FOLDER)
+        name = self.source.config(config_name or "raw")
+        options["hash"] = content_hash(self.source.manifest, name)
+        super().__init__(config_name=name, **options)
+
+    def _info(self) -> Any:
+        features = datasets.Features.from_dict(schema.features())
+        return datasets.DatasetInfo(description="Paired Raw, Blur and low-resolution scene text video.", features=features)
+
+    def _split_generators(self, dl_manager: object) -> list[Any]:
+        return [datasets.SplitGenerator(split, gen_kwargs={"split": split}) for split in self.source.manifest.splits]
+
+    def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
+        for video in self.source.videos(split):
+            path: Path = self.source.file(video.files[self.config.name].path)
+            with pq.ParquetFile(path) as file:
+                for group in range(file.num_row_groups):
+                    for row in file.read_row_group(group).to_pylist():
+                        yield row["image_id"], row

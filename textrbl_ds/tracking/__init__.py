@@ -1,0 +1,41 @@
+"""Trackers, and the rules that turn keyframes into a box on every frame."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import NamedTuple, Protocol
+
+from textrbl_ds.arrays import Floats
+from textrbl_ds.errors import one_of
+from textrbl_ds.frames import Frame
+
+TRACKERS = {
+    "planar": "textrbl_ds.tracking.planar:Planar",
+    "kcf": "textrbl_ds.tracking.kcf:KCF",
+    "samf": "textrbl_ds.tracking.samf:SAMF",
+}
+DEFAULT_TRACKER = "planar"
+# A tracked box with a lower confidence is listed for review.
+DOUBT = 0.6
+
+
+class Sighting(NamedTuple):
+    quad: Floats
+    confidence: float  # 0 to 1
+    failed: bool = False
+
+
+class Tracker(Protocol):
+    def update(self, frame: Frame) -> Sighting:
+        """Find the instance. After a failure the tracker is where it was, and has learnt nothing."""
+
+    def carry(self, motion: Floats) -> None:
+        """Move by a 2 x 3 transform of the frame without looking."""
+
+
+# Called with the first frame, the box, its quad if one was drawn, and whether failures are to be detected.
+TrackerFactory = Callable[[Frame, Floats, Floats | None, bool], Tracker]
+
+
+def tracker_named(name: str) -> TrackerFactory:
+    factory: TrackerFactory = resolve_name(TRACKERS[one_of("tracker", name, TRACKERS)])
+    return factory

@@ -1,0 +1,56 @@
+"""KCF (Henriques et al.) with Text-RBL's failure rule: the paper's labeller."""
+
+import numpy as np
+
+from textrbl_ds import geometry
+from textrbl_ds.arrays import Floats
+from textrbl_ds.frames import Frame
+from textrbl_ds.tracking import Sighting, patches
+from textrbl_ds.tracking.correlation import CorrelationFilter, Response
+
+WINDOW = 2.5
+MIN_WINDOW = 40.0  # pixels; a smaller window loses a tiny box at the first shake
+MIN_PEAK = 0.25
+MAX_DROP = -0.2
+
+
+def has_failed(peak: float, first_peak: float) -> bool:
+    """Whether the response is both weak and far below where it began (Text-RBL, Eq. 6).
+
+    >>> has_failed(0.2, 0.9), has_failed(0.2, 0.3), has_failed(0.3, 0.9)
+    (True, False, False)
+    """
+    return peak < MIN_PEAK and peak - first_peak < MAX_DROP
+
+
+class KCF:
+    rate = 0.02
+    cells = 288
+    filter_type = CorrelationFilter
+
+    def __init__(self, frame: Frame, box: Floats, quad: Floats | None = None, detect_failure: bool = True) -> None:
+        x, y, width, height = box.tolist()
+        self._corners = geometry.quads_of(np.array([-width / 2, -height / 2, width, height])).reshape(4, 2)
+        self.pose = patches.pose_at(x + width / 2, y + height / 2)
+        extent = max(WINDOW * width, MIN_WINDOW), max(WINDOW * height, MIN_WINDOW)
+        self.filter = self.filter_type(frame, self.pose, (width, height), extent, self.cells)
+        self._detect_failure = detect_failure
+        self._first_peak: float | None = None
+        self._failed = False
+
+    def search(self, frame: Frame) -> Response:
+        return self.filter.locate(frame, self.pose)
+
+    def update(self, frame: Frame) -> Sighting:
+        pose, peak = self.search(frame)
+        if self._first_peak is None:
+            self._first_peak = peak
+        # Coming back takes a stronger peak than staying, or the background would pass now and then.
+        self._failed = self._detect_failure and has_failed(peak * (0.7 if self._failed else 1), self._first_peak)
+        if not self._failed:
+            self.pose = pose
+            self.filter.learn(frame, pose, self.rate)
+        return Sighting(patches.placed(self._corners, self.pose), min(peak / 0.75, 1.0), self._failed)
+
+    def carry(self, motion: Floats) -> None:
+        self.pose = np.column_stack([self.pose[:, :2], patches.then(self.pose, motion)[:, 2]])

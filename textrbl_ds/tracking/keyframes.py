@@ -1,0 +1,61 @@
+"""The rules for one video's keyframes: their IDs, and the spans of frames that each one answers for."""
+
+from dataclasses import dataclass, replace
+from itertools import count, pairwise
+
+import numpy as np
+
+from textrbl_ds import geometry
+from textrbl_ds.arrays import groups
+from textrbl_ds.boxes import NO_ID, Boxes
+
+
+@dataclass(frozen=True)
+class Span:
+    """The frames after one keyframe, up to the instance's next record or the end of the clip."""
+
+    first: int  # the keyframe's row
+    frames: range
+    last: int | None  # the row of the keyframe that follows at once, if one does
+
+
+def with_ids(keyframes: Boxes, earlier: Boxes | None = None) -> Boxes:
+    """Given IDs are kept. Other boxes take the ID of the `earlier` box they overlap, or the next in reading order."""
+    missing = keyframes.instance_id == NO_ID
+    if not missing.any():
+        return keyframes
+    keyframes.refuse(missing & keyframes.outside, "it is marked outside but has no instance_id. Say which instance left.")
+    keyframes.refuse(
+        missing & (np.ptp(keyframes.frame) > 0),
+        "it has no instance_id. Keyframes on several frames need IDs, to say which boxes are the same text.",
+    )
+    ids = keyframes.instance_id.copy()
+    taken = set(ids.tolist())
+    if earlier is not None and len(earlier := earlier[earlier.frame == keyframes.frame[0]]):
+        overlap = geometry.iou(keyframes.bbox[:, None], earlier.bbox[None])
+        pairs = np.argwhere(overlap > 0.3)
+        for row, old in pairs[np.argsort(-overlap[tuple(pairs.T)], kind="stable")].tolist():
+            if ids[row] == NO_ID and (key := int(earlier.instance_id[old])) not in taken:
+                ids[row] = key
+                taken.add(key)
+        if (ids[missing] != NO_ID).any():
+            taken.update(earlier.instance_id.tolist())
+    free = (key for key in count(1) if key not in taken)
+    for row in geometry.reading_order(keyframes.bbox):
+        if ids[row] == NO_ID:
+            ids[row] = next(free)
+    return replace(keyframes, instance_id=ids)
+
+
+def spans_of(keyframes: Boxes, stop: int) -> list[Span]:
+    """`keyframes` are sorted by frame and have IDs; `stop` is the frame after the clip's last."""
+    spans = []
+    for _, rows in groups(keyframes.instance_id):
+        for row, following in pairwise([*rows.tolist(), None]):
+            if row is None or keyframes.outside[row] or keyframes.frame[row] >= stop:
+                continue
+            until = stop if following is None else int(keyframes.frame[following])
+            last = None if following is None or keyframes.outside[following] else following
+            frames = range(int(keyframes.frame[row]) + 1, min(until, stop) if last is None else until)
+            spans += [Span(row, frames, last)] if frames else []
+    return spans
