@@ -1,10 +1,17 @@
 """Labelled pictures to train and validate on, from a built dataset or a folder of photographs."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
+from textrbl_ds import geometry
+from textrbl_ds.arrays import Array, Floats
+from textrbl_ds.baselines.detection import Detections
+from textrbl_ds.eval.matching import match
+from textrbl_ds.eval.results import Counts
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sources import labelled_photos
 from textrbl_ds.dataset import Dataset
@@ -29,6 +36,7 @@ class Example:
 class Examples:
     train: list[Example]
     validation: list[Example]
+    name: str  # the config, or "mix"
     # How crops are still to be degraded, one choice a crop. A dataset's frames are so already.
     degrade: tuple[str, ...] = ("raw",)
 
@@ -60,9 +68,24 @@ def find_examples(source: PathLike, data: str, hold_out: int = 0) -> Examples:
         examples = [Example(partial(_photo, photo.path), photo.labels) for photo in photos]
         train = [example for number, example in enumerate(examples, 1) if number % VALIDATION_EVERY]
         degrade = PHOTO_CONFIGS if one_of("--data", data, (*PHOTO_CONFIGS, "mix")) == "mix" else (data,)
-        return Examples(train, examples[VALIDATION_EVERY - 1 :: VALIDATION_EVERY][:MAX_VALIDATION_FRAMES], degrade)
+        return Examples(train, examples[VALIDATION_EVERY - 1 :: VALIDATION_EVERY][:MAX_VALIDATION_FRAMES], data, degrade)
     dataset = Dataset(source)
     configs = dataset.parameters.configs if one_of("--data", data, (*dataset.parameters.configs, "mix")) == "mix" else (data,)
     open_splits = set(dataset.manifest.splits) - set(dataset.manifest.hidden_splits)
     validation = _from_split(dataset, "validation", configs, MAX_VALIDATION_FRAMES) if "validation" in open_splits else []
-    return Examples(_from_split(dataset, "train", configs, MAX_FRAMES), validation)
+    return Examples(_from_split(dataset, "train", configs, MAX_FRAMES), validation, data)
+
+
+def validation_f(examples: Sequence[Example], found: Sequence[Detections]) -> float | None:
+    """F by the Robust Reading rules, each example being one image."""
+    if not examples:
+        return None
+    names = tuple(map(str, range(len(examples))))
+
+    def table(quads: list[Floats], **columns: Array) -> Boxes:
+        video, outlines = np.repeat(np.arange(len(names)), list(map(len, quads))), np.concatenate(quads)
+        return Boxes.of(names, np.zeros_like(video), video=video, quad=outlines, bbox=geometry.bounds(outlines), **columns)
+
+    truth = table([e.boxes.outlines for e in examples], ignore=np.concatenate([e.boxes.ignore for e in examples]))
+    matching = match(truth, table([each.quads for each in found]), "icdar")
+    return Counts.of(len(matching.hits), int(matching.false.sum()), int(matching.missed.sum())).f

@@ -169,7 +169,7 @@ def build(
         jobs = []
         for clip in labelled:
             clip = Clip(clip.video_id, clip.path.absolute(), clip.label_files, clip.settings) if scheduler else clip
-            jobs += [prepared] if (prepared := state.prepare(clip, runners.decoder_threads(workers))) else []
+            jobs += [prepared] if (prepared := state.prepare(clip, min(workers, runners.MAX_DECODER_THREADS))) else []
             checked(1)
         if (size := planning.check_disk(jobs, folder)) > _LONG_BUILD_BYTES:
             notify(f"Writing about {size / 1e9:.1f} GB to {out}.")

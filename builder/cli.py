@@ -118,7 +118,7 @@ def build(
     out: Annotated[Path, typer.Option(help="The dataset folder.")] = Path("textrbl"),
     tracker: TrackerOption = "planar",
     image_format: Annotated[str, typer.Option(metavar="jpeg|png")] = "jpeg",
-    quality: Annotated[int, typer.Option(help="JPEG quality.")] = 95,
+    quality: Annotated[int, typer.Option(help="JPEG quality.")] = 93,
     blur_n: Annotated[int, typer.Option(help="Blur is the mean of N + 1 samples one frame apart.")] = 5,
     scale: Annotated[int, typer.Option(help="How many times smaller the low-resolution frames are.")] = 4,
     split: Annotated[str | None, typer.Option(metavar="NAME", help="Put every video in this split.")] = None,

@@ -117,7 +117,8 @@ def shrunk(planes: Sequence[Pixels], scale: int) -> list[Pixels]:
     for plane in planes:
         step = planes[0].shape[1] // plane.shape[1]
         turned: Array = plane
-        for length in size[::-1]:
-            turned = cv2.transpose(_fewer_rows(turned, *_taps(length, scale, step)))
+        # Across first, as Pillow does: the overshoot that is clipped between the passes depends on their order.
+        for length in size:
+            turned = _fewer_rows(np.asarray(cv2.transpose(turned), dtype=np.uint8), *_taps(length, scale, step))
         small.append(turned)
     return small

@@ -13,7 +13,7 @@ from textrbl_ds.builder.clip_labels import ClipLabels, read_clip_labels
 from textrbl_ds.builder.sources import Clip
 from textrbl_ds.dataset import stored_images
 from textrbl_ds.errors import InputError
-from textrbl_ds.files import file_sha256, read_state, write_atomically
+from textrbl_ds.files import read_state, write_atomically
 from textrbl_ds.formats import write_boxes
 from textrbl_ds.frames import EncodedFrame, Frame
 from textrbl_ds.manifest import Parameters, StoredFile, VideoEntry, difficulty_of
@@ -139,8 +139,7 @@ def run(prepared: Prepared, pool: ThreadPoolExecutor, ahead: int, advance: Calla
     job.staging.mkdir(parents=True, exist_ok=True)
     paths = [job.staging / f"{config}.parquet" for config in recipe.parameters.configs]
     images = _images(prepared, tracker, pool, ahead)
-    write_rows(paths, entry, recipe.parameters, images, video.timestamps, boxes_of, advance)
-    hashes = pool.map(file_sha256, paths)
+    hashes = write_rows(paths, entry, recipe.parameters, images, video.timestamps, boxes_of, advance)
 
     boxes = boxes_of(labels.frames)
     write_boxes(boxes, job.staging / LABELS)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -9,30 +10,29 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from textrbl_ds import schema
+from textrbl_ds import arrow, schema
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.dataset import in_config
-from textrbl_ds.formats.parquet import arrow_array
 from textrbl_ds.manifest import Parameters, VideoEntry, image_ids
 
 # Small groups keep memory flat, and one frame cheap to fetch.
-GROUP_BYTES = 8_000_000
+GROUP_BYTES = 4_000_000
 GROUP_ROWS = 128
 
 
-def _objects(boxes: Boxes, frames: range) -> list[dict[str, list[Any]]]:
+def _objects(boxes: Boxes, frames: range) -> Any:
     """The `objects` cell of each frame; `boxes` are sorted by frame."""
     columns = {
-        "instance_id": [None if key == NO_ID else key for key in boxes.instance_id.tolist()],
-        "bbox": boxes.bbox.tolist(),
-        "quad": boxes.outlines.tolist(),
-        "text": boxes.text.tolist(),
-        "ignore": boxes.ignore.tolist(),
-        "keyframe": boxes.keyframe.tolist(),
-        "confidence": [None if value != value else value for value in boxes.confidence.tolist()],
+        "instance_id": arrow.numbers(boxes.instance_id, boxes.instance_id != NO_ID),
+        "bbox": arrow.numbers(boxes.bbox),
+        "quad": arrow.numbers(boxes.outlines),
+        "text": arrow.strings(boxes.text.tolist()),
+        "ignore": arrow.numbers(boxes.ignore),
+        "keyframe": arrow.numbers(boxes.keyframe),
+        "confidence": arrow.numbers(boxes.confidence, ~np.isnan(boxes.confidence)),
     }
-    edges = np.searchsorted(boxes.frame, np.arange(frames.start, frames.stop + 1)).tolist()
-    return [{name: values[a:b] for name, values in columns.items()} for a, b in zip(edges, edges[1:])]
+    counts = np.bincount(boxes.frame - frames.start, minlength=len(frames))
+    return arrow.struct({name: arrow.lists(values, counts) for name, values in columns.items()})
 
 
 def _groups(images: Iterable[Sequence[bytes]]) -> Iterator[list[Sequence[bytes]]]:
@@ -56,28 +56,36 @@ def write_rows(
     timestamps: Sequence[float],
     labels: Callable[[range], Boxes],
     advance: Callable[[int], None],
-) -> None:
-    """`images` gives each frame of `entry` in all configs. `labels` is asked only for frames that it has given."""
+) -> list[str]:
+    """`images` gives each frame of `entry` in all configs. `labels` is asked only for frames that it has given.
+
+    Returns each file's SHA-256, which is taken as the file grows so that no core idles at the end.
+    """
     layout = schema.arrow_schema()
     options = {"compression": "none", "use_dictionary": False, "write_statistics": ["video_id", "frame", "difficulty"]}
     with ExitStack() as stack:
         writers = [stack.enter_context(pq.ParquetWriter(path, layout, **options)) for path in paths]
+        tails = [(sha256(), stack.enter_context(path.open("rb"))) for path in paths]
         frames = range(entry.start, entry.start)
         for group in _groups(images):
             frames, count = range(frames.stop, frames.stop + len(group)), len(group)
             boxes = labels(frames)
             boxes = boxes[~boxes.outside]
-            columns: dict[str, list[Any]] = {
-                "image_id": image_ids(entry.video_id, np.array(frames)).tolist(),
-                "frame": list(frames),
-                "timestamp": list(timestamps[frames.start : frames.stop]),
-                **{name: [getattr(entry, name)] * count for name in ("video_id", "difficulty", "scene", "lighting")},
-            }
+            described = ("video_id", "difficulty", "scene", "lighting")
+            columns = {name: arrow.strings([getattr(entry, name)] * count) for name in described}
+            columns["image_id"] = arrow.numbers(image_ids(entry.video_id, np.array(frames)))
+            columns["frame"] = arrow.numbers(np.array(frames, np.int32))
+            columns["timestamp"] = arrow.numbers(np.array(timestamps[frames.start : frames.stop], np.float64))
             for writer, config, encoded in zip(writers, parameters.configs, zip(*group)):
                 size = parameters.size_in(config, entry.size)
-                columns["image"] = [{"bytes": image} for image in encoded]
-                columns["width"], columns["height"] = [size[0]] * count, [size[1]] * count
+                columns["image"] = arrow.struct({"bytes": arrow.binaries(encoded), "path": pa.nulls(count, pa.string())})
+                columns["width"], columns["height"] = (arrow.numbers(np.full(count, side, np.int32)) for side in size)
                 columns["objects"] = _objects(in_config(boxes, parameters.scale_of(config), np.array([size])), frames)
-                arrays = [arrow_array(columns[field.name], field.type) for field in layout]
-                writer.write_batch(pa.RecordBatch.from_arrays(arrays, schema=layout))
+                writer.write_batch(pa.RecordBatch.from_arrays([columns[name] for name in layout.names], schema=layout))
+            for digest, file in tails:
+                digest.update(file.read())
             advance(count)
+        for writer, (digest, file) in zip(writers, tails):
+            writer.close()
+            digest.update(file.read())
+    return [digest.hexdigest() for digest, _ in tails]

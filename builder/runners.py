@@ -10,15 +10,11 @@ from textrbl_ds.errors import InputError
 
 Outcome = Receipt | InputError
 MAX_VIDEOS_AT_ONCE = 8
+MAX_DECODER_THREADS = 8
 
 
 class _StoppedError(Exception):
     """Ends the other videos' threads when one fails for good, or on Ctrl-C."""
-
-
-def decoder_threads(workers: int) -> int:
-    """Decoding is about a third of the work, and its own threads cost some of it again."""
-    return max(1, min(workers // 2, 8))
 
 
 def run_locally(jobs: Sequence[Prepared], workers: int, advance: Callable[[int], None]) -> list[Outcome]:
@@ -33,7 +29,7 @@ def run_locally(jobs: Sequence[Prepared], workers: int, advance: Callable[[int],
 
     def run(prepared: Prepared) -> Outcome:
         try:
-            return job.run(prepared, encoders, ahead=2 * workers - 2, advance=step)
+            return job.run(prepared, encoders, ahead=4 * (workers - 1) // at_once + 2 * (workers > 1), advance=step)
         except InputError as error:
             return error
 

@@ -6,7 +6,6 @@ from typing import Annotated
 import typer
 
 from textrbl_ds import terminal
-from textrbl_ds.errors import InputError
 
 app = typer.Typer()
 PANEL = "Score"
@@ -24,19 +23,12 @@ BoxFormat = Annotated[str | None, typer.Option(metavar="xywh|xyxy|cxcywh", help=
 Coordinates = Annotated[
     str | None, typer.Option(metavar="CONFIG|normalized", help="Whose pixels the boxes are in.", rich_help_panel=_DECLARE)
 ]
-Dataset = Annotated[str | None, typer.Option(metavar="PATH", help="A dataset folder, or its Hub id.", show_default="textrbl")]
-
-
-def _dataset(dataset: str | None, instead: object, option: str) -> str:
-    if dataset is not None and instead is not None:
-        raise InputError(f"Give --dataset or {option}, not both.")
-    return dataset or "textrbl"
 
 
 @app.command("eval", rich_help_panel=PANEL)
 def evaluate(
     predictions: Annotated[Path, typer.Argument(metavar="PREDS", help="Records, or any label file that `convert` reads.")],
-    dataset: Dataset = None,
+    dataset: terminal.OptionalDataset = None,
     truth: Truth = None,
     config: Config = None,
     split: Split = "test",
@@ -56,7 +48,7 @@ def evaluate(
 
     result = evaluation.evaluate(
         predictions,
-        _dataset(dataset, truth, "--truth"),
+        terminal.dataset_unless(dataset, truth, "--truth"),
         truth=truth,
         config=config,
         split=split,
@@ -79,14 +71,14 @@ def evaluate(
 @app.command(rich_help_panel=PANEL)
 def miou(
     manual: Annotated[Path | None, typer.Argument(help="Manual labels.", show_default="the dataset's own subset")] = None,
-    dataset: Dataset = None,
+    dataset: terminal.OptionalDataset = None,
     labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Check this file, such as `track`'s, not a dataset.")] = None,
     as_json: terminal.AsJson = False,
 ) -> None:
     """Check tracked labels against a manual subset."""
     from textrbl_ds.eval import agreement, tables
 
-    result = agreement.miou(manual, _dataset(dataset, manual and labels, "--labels"), labels=labels)
+    result = agreement.miou(manual, terminal.dataset_unless(dataset, manual and labels, "--labels"), labels=labels)
     for note in result.notes:
         terminal.note(note)
     if as_json:
@@ -101,7 +93,7 @@ def miou(
 def compare(
     a: Annotated[Path, typer.Argument(help="A prediction file.")],
     b: Annotated[Path, typer.Argument(help="Another.")],
-    dataset: Dataset = None,
+    dataset: terminal.OptionalDataset = None,
     truth: Truth = None,
     config: Config = None,
     split: Split = "test",
@@ -118,7 +110,7 @@ def compare(
     result = comparison.compare(
         a,
         b,
-        _dataset(dataset, truth, "--truth"),
+        terminal.dataset_unless(dataset, truth, "--truth"),
         truth=truth,
         config=config,
         split=split,

@@ -1,6 +1,7 @@
 """`evaluate`: predictions to scores."""
 
 from collections.abc import Collection, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +34,16 @@ def _manual_miou(matching: Matching, truth: Truth, config: str) -> float | None:
 
 
 def _config_scores(matching: Matching, truth: Truth, config: str, metrics: Collection[str], notes: list[str]) -> ConfigScores:
-    predicted, tally = matching.predicted, detection.Tally(matching, truth.first)
-    spreads = intervals.f_intervals(tally.videos[:, :1], tally.videos[:, 1:])
+    predicted = matching.predicted
+    # NumPy releases the GIL, so the metrics share the cores.
+    with ThreadPoolExecutor(2) as pool:
+        tracking = pool.submit(lambda: tracking_scores(matching) if "tracking" in metrics else Tracking())
+        by_iou, read = pool.submit(detection.f_by_iou, matching), pool.submit(detection.end_to_end, matching)
+        curves = precision_curves(matching) if "ap" in metrics else None
+        tally = detection.Tally(matching, truth.first)
+        spreads = intervals.f_intervals(tally.videos[:, :1], tally.videos[:, 1:])
+        breakdowns = detection.breakdowns(tally, truth, truth.scale_of(config))
     first, every = (Counts.of(tp, fp, fn, spread) for (tp, fp, fn), spread in zip(tally.videos.sum(0).tolist(), spreads))
-    curves = precision_curves(matching) if "ap" in metrics else None
-    tracking = tracking_scores(matching) if "tracking" in metrics else Tracking()
     lacking = (("ap", "score", np.isnan(predicted.score)), ("tracking", "instance_id", predicted.instance_id == -1))
     for metric, field, missing in lacking:
         if metric in metrics and missing.any() and not missing.all():
@@ -47,12 +53,12 @@ def _config_scores(matching: Matching, truth: Truth, config: str, metrics: Colle
         all=every,
         ap50=None if curves is None else float(curves[0].mean()),
         ap=None if curves is None else float(curves.mean()),
-        tracking=tracking,
-        end_to_end=detection.end_to_end(matching),
+        tracking=tracking.result(),
+        end_to_end=read.result(),
         miou=_manual_miou(matching, truth, config),
-        f_by_iou=detection.f_by_iou(matching),
+        f_by_iou=by_iou.result(),
         dropped=int(matching.dropped.sum()),
-        breakdowns=detection.breakdowns(tally, truth, truth.scale_of(config)),
+        breakdowns=breakdowns,
     )
 
 
@@ -124,9 +130,11 @@ def evaluate(
         raise InputError("--frames goes with --truth; a dataset says which frames it has.")
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{report}: the report is a web page. End its name with .html.")
-    labels = dataset_truth(Dataset(dataset), split) if truth is None else file_truth(truth, frames)
+    icdar = protocol == "icdar"
+    labels = dataset_truth(Dataset(dataset), split, icdar) if truth is None else file_truth(truth, frames, icdar)
+    boxes = by_config(predictions, config)
     matchings: dict[str, Matching] = {}
-    result = score(by_config(predictions, config), labels, protocol, wanted, declared, matchings if report else None)
+    result = score(boxes, labels, protocol, wanted, declared, matchings if report else None)
     if report is not None:
         from textrbl_ds.eval.report import write_report
 

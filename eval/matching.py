@@ -59,9 +59,9 @@ def _longest_chain(pairs: Overlaps) -> int:
 
 
 def match(truth: Boxes, predicted: Boxes, protocol: str = "textrbl") -> Matching:
-    """Both are under one numbering of videos."""
+    """Both are under one numbering of videos, and `truth` is `in_frame_order`."""
     icdar = protocol == "icdar"
-    truth, predicted = in_frame_order(truth, icdar), in_frame_order(predicted, icdar)
+    predicted = in_frame_order(predicted, keep_file_order=icdar)
     overlaps = find_overlaps(truth, predicted, quads=icdar)
     ignored = truth.ignore[overlaps.truth]
     dropped = np.zeros(len(predicted), dtype=bool)

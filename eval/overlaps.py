@@ -36,7 +36,7 @@ def in_frame_order(boxes: Boxes, keep_file_order: bool = False) -> Boxes:
         return boxes
     slots = boxes.video * (int(boxes.frame.max()) + 1) + boxes.frame
     if keep_file_order:
-        return boxes[np.argsort(slots, kind="stable")]
+        return boxes if (slots[1:] >= slots[:-1]).all() else boxes[np.argsort(slots, kind="stable")]
     spare = 63 - int(slots.max()).bit_length()
     return boxes[np.argsort(slots << spare | (boxes.row_hashes() >> np.uint64(64 - spare)).view(np.int64))]
 

@@ -13,6 +13,7 @@ from textrbl_ds.arrays import Ints, distinct
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.dataset import Dataset, in_config
 from textrbl_ds.errors import InputError, one_of
+from textrbl_ds.eval.overlaps import in_frame_order
 from textrbl_ds.formats import Labels, read_labels, records
 from textrbl_ds.manifest import difficulty_of, image_ids
 
@@ -37,7 +38,7 @@ def as_labels(given: Any, name: str) -> Labels:
 class Truth:
     source: str
     videos: tuple[str, ...]  # sorted
-    boxes: Boxes  # in Raw pixels, numbered by `videos`
+    boxes: Boxes  # in Raw pixels, numbered by `videos`, `in_frame_order`
     first: Ints  # each video's first frame, for the first-frame protocol
     # Predictions outside these frames are refused.
     start: Ints
@@ -85,9 +86,9 @@ class Truth:
         return manual[inside & ~manual.outside & ~manual.ignore]
 
 
-def dataset_truth(dataset: Dataset, split: str) -> Truth:
+def dataset_truth(dataset: Dataset, split: str, quads: bool = False) -> Truth:
     entries = sorted(dataset.videos(split), key=lambda entry: entry.video_id)
-    videos, boxes = tuple(entry.video_id for entry in entries), dataset.labels(split)
+    videos, boxes = tuple(entry.video_id for entry in entries), dataset.labels(split, quads)
     boxes.refuse(boxes.video_numbers(dict.fromkeys(videos, 0)) < 0, "the manifest does not list {video}. Build again.")
     start = np.array([entry.start for entry in entries])
     described = [(e.video_id, e.start, e.end, e.size, e.source_sha256, e.difficulty) for e in entries]
@@ -95,7 +96,7 @@ def dataset_truth(dataset: Dataset, split: str) -> Truth:
     return Truth(
         source=f"the {split} split of {dataset.location}",
         videos=videos,
-        boxes=renumbered(boxes[~boxes.outside], videos),
+        boxes=in_frame_order(renumbered(boxes[~boxes.outside], videos), keep_file_order=True),
         first=start,
         start=start,
         stop=np.array([entry.end + 1 for entry in entries]),
@@ -117,7 +118,7 @@ def _difficulties(boxes: Boxes, videos: int) -> list[str | None]:
     return [difficulty_of(count) for count in instances.tolist()]
 
 
-def file_truth(given: Any, frames: str | None = None) -> Truth:
+def file_truth(given: Any, frames: str | None = None, keep_file_order: bool = False) -> Truth:
     """`frames` says what a frame without records means: not looked at ("labelled"), or no text ("all")."""
     labels = as_labels(given, "truth")
     boxes, source = labels.boxes, labels.boxes.source
@@ -143,7 +144,7 @@ def file_truth(given: Any, frames: str | None = None) -> Truth:
                 " mean: --frames labelled (those frames were not labelled; skip them) or --frames all (they have no text)."
             )
         frames = "labelled"
-    boxes = boxes[~boxes.outside]
+    boxes = in_frame_order(boxes[~boxes.outside], keep_file_order)
     return Truth(
         source=source,
         videos=videos,

@@ -1,5 +1,6 @@
 """The `textrbl` command: each folder's commands, gathered."""
 
+import gc
 import os
 import sys
 from typing import Annotated
@@ -12,9 +13,7 @@ from textrbl_ds.builder import cli as builder
 from textrbl_ds.errors import InputError
 from textrbl_ds.eval import cli as evaluation
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
-for folder in (baselines, builder, evaluation, cli):
-    app.add_typer(folder.app)
+COMMANDS = [command for folder in (baselines, builder, evaluation, cli) for command in folder.app.registered_commands]
 
 
 def _version(wanted: bool) -> None:
@@ -23,22 +22,34 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback()
 def textrbl(version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False) -> None:
     """Scene text in blurry, low-resolution video. Start with `textrbl demo`."""
+
+
+def application(name: str = "") -> typer.Typer:
+    """With a command's name, only that command: making the parsers of all takes longer than a small job."""
+    app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+    app.callback()(textrbl)
+    named = [command for command in COMMANDS if name == (command.name or getattr(command.callback, "__name__", None))]
+    app.registered_commands = named or COMMANDS
+    return app
 
 
 def main() -> None:
     # No command multiplies large matrices in NumPy, and its idle BLAS threads spin on the cores that do the work.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Start-up makes many objects and no garbage, and at the exit there is no point in looking for any.
+    gc.set_threshold(100_000)
     try:
-        app(prog_name="textrbl")
+        application("".join(sys.argv[1:2]))(prog_name="textrbl")
     except InputError as error:
         terminal.note(f"Error: {error}")
         sys.exit(2)
     except OSError as error:
         terminal.note(f"Error: {f'{error.filename}: ' if error.filename else ''}{error.strerror or error}.")
         sys.exit(2)
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -130,11 +130,13 @@ class Boxes:
     @property
     def lost(self) -> Flags:
         """The boxes that a tracker wrote while it could not see their instance."""
-        return self.ignore & (self.confidence == 0)
+        return self.ignore if is_blank(self.ignore) else self.ignore & (self.confidence == 0)
 
     def video_numbers(self, numbers: Mapping[str, int]) -> Ints:
         """Each row's video under another numbering; -1 where `numbers` lacks it."""
-        return np.array([numbers.get(name, -1) for name in self.videos], dtype=np.int64)[self.video]
+        table = [numbers.get(name, -1) for name in self.videos]
+        same = table == list(range(len(table))) and not is_blank(self.video)
+        return self.video if same else np.array(table, dtype=np.int64)[self.video]
 
     def of_videos(self, names: Iterable[str]) -> "Boxes":
         return self[self.video_numbers(dict.fromkeys(names, 0)) == 0]
@@ -163,10 +165,12 @@ class Boxes:
 
     def row_hashes(self) -> NDArray[np.uint64]:
         """A number for each row from its box, ID and score. It gives rows an order that no file's order changes."""
-        mixed = self.instance_id.astype(np.uint64) * np.uint64(2) + self.ignore
-        for column in (*self.bbox.T, *([] if is_blank(self.score) else [np.nan_to_num(self.score)])):
-            mixed = mixed * np.uint64(0x9E3779B97F4A7C15) ^ mixed >> np.uint64(29) ^ column.view(np.uint64)
-        return scramble(mixed)
+        mixed = self.instance_id.astype(np.uint64)
+        for column in (self.ignore, *self.bbox.T.view(np.uint64), self.score.view(np.uint64)):
+            mixed ^= column
+            mixed *= np.uint64(0x9E3779B97F4A7C15)
+            mixed ^= mixed >> np.uint64(32)
+        return mixed
 
     def fingerprint(self) -> str:
         """The same for the same boxes in the same frames, in any order."""
@@ -188,31 +192,32 @@ class Boxes:
         more = f" ({others:,} more like it.)" if others else ""
         raise InputError(f"{self.source}, record {self.record[row]}: {said}{more}")
 
-    def to_columns(self) -> dict[str, list[Any]]:
-        """The record fields that any row has, as lists with None where a row lacks one."""
-
-        def given(values: Array, present: Flags) -> list[Any]:
-            if present.all() or not present.any():
-                return values.tolist() if present.any() else []
-            return [value if has else None for value, has in zip(values.tolist(), present.tolist())]
-
-        placed = self.frame >= 0
-        ids = given(self.instance_id, self.instance_id != NO_ID)
-        columns = {
-            "video_id": given(np.array(self.videos, dtype=object)[self.video], placed),
-            "frame": given(self.frame, placed),
-            "image_id": given(self.image_id, ~placed),
-            "instance_id": [self.id_names.get(key, key) for key in ids] if self.id_names else ids,
-            "bbox": given(self.bbox, ~np.isnan(self.bbox[:, 0])),
-            "quad": given(self.quad, self.has_quad),
-            "text": given(self.text, np.not_equal(self.text, np.array(None))),
-            "score": given(self.score, ~np.isnan(self.score)),
-            "confidence": given(self.confidence, ~np.isnan(self.confidence)),
-            "ignore": given(self.ignore, self.ignore),
-            "keyframe": [] if self.keyframe.all() else self.keyframe.tolist(),
-            "outside": given(self.outside, self.outside),
+    def fields(self) -> dict[str, tuple[Array, Flags]]:
+        """Each record field that any row has: its values, and the rows that have it."""
+        placed, ids = self.frame >= 0, self.instance_id
+        fields = {
+            "video_id": (np.array(self.videos, dtype=object)[self.video], placed),
+            "frame": (self.frame, placed),
+            "image_id": (self.image_id, ~placed),
+            "instance_id": (np.array([self.id_names.get(k, k) for k in ids.tolist()], object) if self.id_names else ids, ids != NO_ID),
+            "bbox": (self.bbox, ~np.isnan(self.bbox[:, 0])),
+            "quad": (self.quad, self.has_quad),
+            "text": (self.text, np.not_equal(self.text, np.array(None))),
+            "score": (self.score, ~np.isnan(self.score)),
+            "confidence": (self.confidence, ~np.isnan(self.confidence)),
+            "ignore": (self.ignore, self.ignore),
+            "keyframe": (self.keyframe, np.full(len(self), not self.keyframe.all())),
+            "outside": (self.outside, self.outside),
         }
-        return {name: values for name, values in columns.items() if values}
+        needed = () if len(self) else ("video_id", "frame", "bbox")
+        return {name: (values, has) for name, (values, has) in fields.items() if has.any() or name in needed}
+
+    def to_columns(self) -> dict[str, list[Any]]:
+        """`fields` as lists, with None where a row lacks one."""
+        return {
+            name: values.tolist() if has.all() else [v if h else None for v, h in zip(values.tolist(), has.tolist())]
+            for name, (values, has) in self.fields().items()
+        }
 
     def to_records(self) -> list[dict[str, Any]]:
         columns = self.to_columns()

@@ -13,6 +13,7 @@ from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError, did_you_mean, one_of
 from textrbl_ds.files import PathLike
 from textrbl_ds.formats import read_boxes
+from textrbl_ds.formats.document import Document
 from textrbl_ds.frames import EncodedFrame, Frame
 from textrbl_ds.manifest import MANIFEST, SPLITS, VideoEntry, read_manifest
 
@@ -25,7 +26,8 @@ def in_config(boxes: Boxes, scale: int, sizes: Ints) -> Boxes:
         quad = boxes.quad / scale if boxes.has_quad.any() else boxes.quad
         boxes = replace(boxes, bbox=geometry.clip(boxes.bbox / scale, sizes[boxes.video]), quad=quad)
     # Cropping can leave nothing of a box, and nothing can hit that.
-    return replace(boxes, ignore=boxes.ignore | (geometry.area(boxes.bbox) == 0))
+    empty = geometry.area(boxes.bbox) == 0
+    return replace(boxes, ignore=boxes.ignore | empty) if empty.any() else boxes
 
 
 class Dataset:
@@ -71,12 +73,16 @@ class Dataset:
             raise InputError(f"{self.location}: it has no video {video_id!r}.{did_you_mean(video_id, entries)}")
         return entries[video_id]
 
-    def labels(self, split: str) -> Boxes:
-        """A split's labels in Raw pixels."""
+    def labels(self, split: str, quads: bool = True) -> Boxes:
+        """A split's labels in Raw pixels. Without their quads they load in a third of the time."""
+        from textrbl_ds.formats import parquet
+
         self.videos(split)
         if split in self.manifest.hidden_splits:
             raise InputError(f"{self.location}: the labels of its {split} split are hidden. Submit to its leaderboard.")
-        return read_boxes(self.file(self.manifest.labels[split].path))
+        path = self.file(self.manifest.labels[split].path)
+        columns = parquet.read_columns(Document(str(path), path.read_bytes()), without=() if quads else ("quad",))
+        return Boxes.from_columns(columns, str(path))
 
     def manual(self) -> Boxes | None:
         stored = self.manifest.labels.get("manual")

@@ -42,7 +42,8 @@ def panel(rgb: Pixels, width: int, layers: Sequence[tuple[Boxes, Sequence[Colour
             pen.rectangle((x - 1, y - 1, x + w + 1, y + h + 1), outline=colours[row], width=2)
             if number == 0 and (key := int(boxes.instance_id[row])) != NO_ID:
                 name = boxes.id_names.get(key, str(key))[:12]
-                pen.text((x, max(0, y - 15)), name, colours[row], _font(12), stroke_width=2, stroke_fill=_PAPER)
+                left = max(0, x - 5 - pen.textlength(name, _font(12)))
+                pen.text((left, max(0, y - 2)), name, colours[row], _font(12), stroke_width=2, stroke_fill=_PAPER)
     if not caption:
         return picture
     framed = Image.new("RGB", (width, size[1] + _CAPTION), _PAPER)

@@ -2,12 +2,11 @@
 
 import io
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
 import numpy as np
-import simplejpeg
 
 from textrbl_ds.arrays import Floats, Pixels
 from textrbl_ds.errors import InputError
@@ -90,6 +89,9 @@ class EncodedFrame(Frame):
     """A dataset's JPEG or PNG. A tracker needs only its brightness, which decodes in half the time."""
 
     def __init__(self, image: bytes, index: int = 0, timestamp: float = 0.0) -> None:
+        import simplejpeg
+
+        self._decode = partial(simplejpeg.decode_jpeg, image)
         self._image, self.index, self.timestamp = image, index, timestamp
         self._is_jpeg = image.startswith(b"\xff\xd8")
         height, width, *_ = simplejpeg.decode_jpeg_header(image) if self._is_jpeg else self.rgb.shape
@@ -97,11 +99,11 @@ class EncodedFrame(Frame):
 
     @cached_property
     def rgb(self) -> Pixels:
-        return np.asarray(simplejpeg.decode_jpeg(self._image)) if self._is_jpeg else read_image(io.BytesIO(self._image))
+        return np.asarray(self._decode()) if self._is_jpeg else read_image(io.BytesIO(self._image))
 
     @cached_property
     def grey(self) -> Pixels:
-        return np.asarray(simplejpeg.decode_jpeg(self._image, "GRAY"))[..., 0] if self._is_jpeg else super().grey
+        return np.asarray(self._decode("GRAY"))[..., 0] if self._is_jpeg else super().grey
 
 
 class DecodedFrame(Frame):

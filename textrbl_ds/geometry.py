@@ -44,8 +44,9 @@ def quads_of(boxes: Floats) -> Floats:
 
 def bounds(polygons: Floats) -> Floats:
     """The upright box around each polygon."""
-    xs, ys = polygons[..., 0::2], polygons[..., 1::2]
-    return from_corners(np.stack([xs.min(-1), ys.min(-1), xs.max(-1), ys.max(-1)], axis=-1))
+    points = np.ascontiguousarray(np.moveaxis(polygons, -1, 0))
+    left, top = points[0::2].min(0), points[1::2].min(0)
+    return np.stack([left, top, points[0::2].max(0) - left, points[1::2].max(0) - top], axis=-1)
 
 
 def signed_area(quads: Floats) -> Floats:
@@ -57,14 +58,13 @@ def signed_area(quads: Floats) -> Floats:
 
 def untangled(quads: Floats) -> Floats:
     """Quads whose sides do not cross; those that were already so are unchanged."""
-    points = quads.reshape(-1, 4, 2)
-    sides = np.roll(points, -1, axis=1) - points
-    following = np.roll(sides, -1, axis=1)
-    turns = np.sign(sides[..., 0] * following[..., 1] - sides[..., 1] * following[..., 0])
-    crossed = np.flatnonzero(((turns > 0).sum(1) == 2) & ((turns < 0).sum(1) == 2))
+    xs, ys = quads.T[0::2], quads.T[1::2]
+    dx, dy = [xs[n - 3] - xs[n] for n in range(4)], [ys[n - 3] - ys[n] for n in range(4)]
+    turns = [dx[n - 1] * dy[n] - dy[n - 1] * dx[n] for n in range(4)]
+    crossed = np.flatnonzero((turns[0] * turns[2] < 0) & (turns[1] * turns[3] < 0))
     if not len(crossed):
         return quads
-    first, second = (points[crossed][:, order].reshape(-1, 8) for order in ([0, 1, 3, 2], [0, 2, 1, 3]))
+    first, second = (quads[crossed].reshape(-1, 4, 2)[:, order].reshape(-1, 8) for order in ([0, 1, 3, 2], [0, 2, 1, 3]))
     mended = quads.copy()
     mended[crossed] = np.where((abs(signed_area(first)) >= abs(signed_area(second)))[:, None], first, second)
     return mended

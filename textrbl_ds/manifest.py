@@ -32,7 +32,7 @@ class Parameters(msgspec.Struct, frozen=True):
     blur_n: int = 5
     scale: int = 4
     image_format: str = "jpeg"
-    quality: int = 95
+    quality: int = 93
 
     @property
     def configs(self) -> tuple[str, str, str]:

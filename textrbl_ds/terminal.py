@@ -9,14 +9,25 @@ from unicodedata import east_asian_width
 
 import typer
 
+from textrbl_ds.errors import InputError
 from textrbl_ds.progress import Progress
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else on standard output.")]
 DatasetOption = Annotated[str, typer.Option("--dataset", metavar="PATH", help="A dataset folder, or its Hub id.")]
+OptionalDataset = Annotated[
+    str | None, typer.Option("--dataset", metavar="PATH", help="A dataset folder, or its Hub id.", show_default="textrbl")
+]
 Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Threads to use.", show_default="every core")]
 
 _LOG_INTERVAL = 5.0  # seconds between progress lines where standard error is not a terminal
 _CONTROLS = dict.fromkeys([*range(10), *range(11, 32), *range(127, 160)], "\N{REPLACEMENT CHARACTER}")
+
+
+def dataset_unless(dataset: str | None, instead: object, option: str) -> str:
+    """The dataset to use, for a command that takes `option` in its place."""
+    if dataset is not None and instead is not None:
+        raise InputError(f"Give --dataset or {option}, not both.")
+    return dataset or "textrbl"
 
 
 def say(text: str) -> None:

@@ -4,9 +4,10 @@ import re
 import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from itertools import chain
+from operator import itemgetter
 from typing import Any, NoReturn
 from unicodedata import normalize
 
@@ -33,6 +34,20 @@ _TRUTHS |= {"false": False, "no": False, "n": False, "0": False, "0.0": False}
 _NOT_A_NUMBER = (TypeError, ValueError, OverflowError)
 
 
+@dataclass(frozen=True)
+class Coded:
+    """A column of few distinct words: each row's index into `words`."""
+
+    words: list[Any]
+    codes: Ints
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, row: int) -> Any:
+        return self.words[self.codes[row]]
+
+
 def field_name(name: object) -> str:
     """The record field that a heading such as `Video ID` means; other headings come back in lower case."""
     plain = re.sub(r"[\s_-]", "", str(name)).lower()
@@ -50,7 +65,10 @@ def columns_of(records: Sequence[Any], source: str) -> dict[str, list[Any]]:
     columns: dict[str, list[Any]] = {}
     for key in sorted(set().union(*records), key=str):
         if (name := field_name(key)) in FIELDS or name in COORDINATES:
-            values = [record.get(key) for record in records]
+            try:
+                values = list(map(itemgetter(key), records))
+            except KeyError:
+                values = [record.get(key) for record in records]
             known = columns.get(name)
             columns[name] = values if known is None else [b if a is None else a for a, b in zip(known, values)]
     return columns or ({"frame": [None] * len(records)} if records else {})
@@ -112,6 +130,10 @@ class _Reader:
         return values
 
     def whole_numbers(self, name: str, low: int, high: int, read: Callable[[Any], float] = float) -> Ints:
+        given = self.columns[name]
+        if isinstance(given, np.ndarray) and given.dtype.kind in "iu" and given.ndim == 1:
+            if low <= given.min() and given.max() <= high:
+                return given.astype(np.int64, copy=False)
         values = self.numbers(name, read)
         missing = np.isnan(values)
         wrong = ~missing & ((values != np.floor(values)) | (values < low) | (values > high))
@@ -159,8 +181,10 @@ class _Reader:
         if quad is None or np.isnan(quad).all():
             return {} if bbox is None else {"bbox": bbox}
         with np.errstate(all="ignore"):
-            around = geometry.bounds(quad)
-            bbox = around if bbox is None else np.where(np.isnan(bbox).all(1, keepdims=True), around, bbox)
+            if bbox is None:
+                bbox = geometry.bounds(quad)
+            elif np.isnan(bbox).any():
+                bbox = np.where(np.isnan(bbox).all(1, keepdims=True), geometry.bounds(quad), bbox)
             return {"bbox": bbox, "quad": geometry.untangled(quad)}
 
     def flags(self, name: str) -> Flags:
@@ -173,6 +197,8 @@ class _Reader:
 
     def texts(self, name: str) -> Array:
         values = self.columns[name]
+        if isinstance(values, Coded):
+            return np.array(values.words, dtype=object)[values.codes]
         if not set(map(type, values)) <= {str, type(None)}:
             values = self.cells(name, _scalar_text, None, "text")
         return np.array(values, dtype=object)
@@ -181,7 +207,8 @@ class _Reader:
         """The names, and each row's index among them. The name is empty where nothing gives one."""
         if "video_id" not in self.columns:
             return [name_of(implied or "")], np.zeros(self.length, dtype=np.int64)
-        values = self.columns["video_id"]
+        column = self.columns["video_id"]
+        values = column.words if isinstance(column, Coded) else column
         try:
             spellings = dict.fromkeys(values)
         except TypeError:
@@ -189,7 +216,8 @@ class _Reader:
         names: dict[str, int] = {}
         for value in spellings:
             spellings[value] = names.setdefault(name_of((implied or "") if _is_missing(value) else value), len(names))
-        return list(names), np.fromiter(map(spellings.__getitem__, values), np.int64, self.length)
+        numbers = np.fromiter(map(spellings.__getitem__, values), np.int64, len(values))
+        return list(names), numbers[column.codes] if isinstance(column, Coded) else numbers
 
 
 def _scalar_text(value: object) -> str:
@@ -223,11 +251,16 @@ def validated(columns: Mapping[str, Any], source: str, video_id: str | None) -> 
     return boxes
 
 
+def _in_range(coordinates: Floats) -> bool:
+    return bool(coordinates.min() >= -MAX_COORDINATE and coordinates.max() <= MAX_COORDINATE)
+
+
 def _check(boxes: Boxes) -> None:
-    unplaced = boxes.image_id == NO_ID
-    boxes.refuse(unplaced & (boxes.frame < 0), "it has no frame. Give video_id and frame, or the dataset's image_id.")
-    boxes.refuse(unplaced & (boxes.video_numbers({"": 0}) == 0), "it has no video_id. Give the video file's stem.")
-    if not (abs(boxes.bbox) <= MAX_COORDINATE).all():
+    if boxes.frame.min() < 0 or "" in boxes.videos:
+        unplaced = boxes.image_id == NO_ID
+        boxes.refuse(unplaced & (boxes.frame < 0), "it has no frame. Give video_id and frame, or the dataset's image_id.")
+        boxes.refuse(unplaced & (boxes.video_numbers({"": 0}) == 0), "it has no video_id. Give the video file's stem.")
+    if not _in_range(boxes.bbox):
         boxes.refuse(
             np.isnan(boxes.bbox).all(1) & ~boxes.outside,
             "it has no box, or one of NaN. Give bbox (x, y, width, height) or quad (8 numbers).",
@@ -236,7 +269,7 @@ def _check(boxes: Boxes) -> None:
             ~(abs(boxes.bbox) <= MAX_COORDINATE).all(1) & ~np.isnan(boxes.bbox).all(1),
             f"its box is {{bbox}}; every coordinate must be a number (not NaN) within {MAX_COORDINATE:,} pixels.",
         )
-    if not is_blank(boxes.quad):
+    if not is_blank(boxes.quad) and not _in_range(boxes.quad):
         sound = (abs(boxes.quad) <= MAX_COORDINATE).all(1) | np.isnan(boxes.quad).all(1)
         boxes.refuse(~sound, f"its quad must be 8 numbers (not NaN) within {MAX_COORDINATE:,} pixels.")
     boxes.refuse(
@@ -247,9 +280,15 @@ def _check(boxes: Boxes) -> None:
 
 
 def refuse_repeated_ids(boxes: Boxes) -> None:
-    rows = np.flatnonzero(boxes.instance_id != NO_ID)
-    place = np.where(boxes.frame < 0, -boxes.image_id - 1, boxes.video << 32 | boxes.frame)[rows]
-    ids = boxes.instance_id[rows]
+    if is_blank(boxes.instance_id):
+        return
+    place, ids = boxes.video << 32 | boxes.frame, boxes.instance_id
+    if not is_blank(boxes.image_id):
+        place = np.where(boxes.frame < 0, -boxes.image_id - 1, place)
+    if ((place[1:] > place[:-1]) | ((place[1:] == place[:-1]) & (ids[1:] > ids[:-1]))).all():
+        return
+    rows = np.flatnonzero(ids != NO_ID)
+    place, ids = place[rows], ids[rows]
     hashes = np.sort(scramble(place.astype(np.uint64)) + ids.astype(np.uint64))
     if (hashes[1:] == hashes[:-1]).any():
         order = np.lexsort((ids, place))

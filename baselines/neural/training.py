@@ -22,7 +22,6 @@ from textrbl_ds.errors import InputError
 from textrbl_ds.files import replacing
 
 CHECKPOINT_EVERY = 100
-VALIDATIONS = 4
 WARM_UP = 0.03
 Batch = dict[str, Tensor]
 

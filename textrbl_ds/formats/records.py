@@ -13,10 +13,10 @@ from textrbl_ds import escaping
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError
 from textrbl_ds.files import write_atomically
-from textrbl_ds.formats import spreadsheet
+from textrbl_ds.formats import json_stream, spreadsheet
 from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.labels import Labels
-from textrbl_ds.validation import COORDINATES, columns_of, field_name
+from textrbl_ds.validation import COORDINATES, columns_of, field_name, refuse_repeated_ids
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
@@ -81,7 +81,28 @@ def only(parts: Mapping[str | None, Boxes], source: str) -> Boxes:
     return next(iter(parts.values()), replace(Boxes.empty(), source=source))
 
 
+def _in_pieces(document: Document) -> dict[str | None, Boxes] | None:
+    """None for a file that is small, or not plain and valid: reading it whole then gives the result or the message."""
+    if document.suffix not in JSON_SUFFIXES or len(document.data) < 2 * json_stream.PIECE_BYTES:
+        return None
+    parts: dict[str | None, Boxes] = {}
+    try:
+        for config, pieces in json_stream.record_lists(document.data).items():
+            if config is not None and not CONFIG_NAME.fullmatch(config):
+                return None
+            source = document.name if config is None else f"{document.name} [{config}]"
+            tables = [by_config(piece, source, document.stem)[None] for piece in pieces]
+            boxes = Boxes.concat(tables)
+            parts[config and config.lower()] = boxes = replace(boxes, record=np.arange(1, len(boxes) + 1))
+            refuse_repeated_ids(boxes)
+    except (ValueError, RecursionError, KeyError):
+        return None
+    return parts
+
+
 def read_configs(document: Document) -> dict[str | None, Boxes]:
+    if parts := _in_pieces(document):
+        return parts
     if document.suffix == ".parquet":
         from textrbl_ds.formats import parquet
 
@@ -108,7 +129,6 @@ def _json_list(boxes: Boxes) -> bytes:
 
 
 def _csv_bytes(columns: dict[str, list[Any]]) -> bytes:
-    columns = columns or {"video_id": [], "frame": [], "bbox": []}
     spread: dict[str, list[Any]] = {}
     for name, cells in columns.items():
         headings = {"bbox": ["x", "y", "width", "height"], "quad": [f"{axis}{n}" for n in "1234" for axis in "xy"]}
@@ -119,12 +139,13 @@ def _csv_bytes(columns: dict[str, list[Any]]) -> bytes:
     return escaping.csv_text([spread, *zip(*spread.values())]).encode("utf-8-sig")
 
 
-def _table_bytes(columns: dict[str, list[Any]], path: Path) -> bytes:
+def _table_bytes(boxes: Boxes, path: Path, configs: list[str] | None = None) -> bytes:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
         from textrbl_ds.formats import parquet
 
-        return parquet.table_bytes(columns)
+        return parquet.table_bytes(boxes, configs)
+    columns = ({"config": configs} if configs else {}) | boxes.to_columns()
     if suffix == ".csv":
         return _csv_bytes(columns)
     rows = zip(*columns.values())
@@ -141,7 +162,7 @@ def write(labels: Labels, path: Path) -> None:
     if path.suffix.lower() == ".json":
         write_atomically(path, _json_list(labels.boxes) + b"\n")
     else:
-        write_atomically(path, _table_bytes(labels.boxes.to_columns(), path))
+        write_atomically(path, _table_bytes(labels.boxes, path))
 
 
 def write_configs(parts: Mapping[str, Boxes], path: Path) -> None:
@@ -152,5 +173,4 @@ def write_configs(parts: Mapping[str, Boxes], path: Path) -> None:
         write_atomically(path, b"{" + b",\n".join(lists) + b"}\n")
     else:
         configs = [config for config, boxes in parts.items() for _ in range(len(boxes))]
-        columns = Boxes.concat(list(parts.values())).to_columns()
-        write_atomically(path, _table_bytes({"config": configs, **columns} if columns else {}, path))
+        write_atomically(path, _table_bytes(Boxes.concat(list(parts.values())), path, configs))

@@ -14,7 +14,7 @@ from textrbl_ds.jit import kernel
 from textrbl_ds.tracking import patches
 
 PIXELS = 3200  # in the finest level
-TILE = 15  # pixels a side, about
+TILE = 18  # pixels a side, about
 MAX_STEPS = 10
 AGREEING = 0.8  # the correlation from which a tile counts as support
 _F = np.float32

@@ -8,7 +8,7 @@ from textrbl_ds.arrays import Floats, Singles
 from textrbl_ds.frames import Frame
 from textrbl_ds.jit import kernel
 from textrbl_ds.tracking import fourier, patches
-from textrbl_ds.tracking.hog import CELL, hog
+from textrbl_ds.tracking.hog import CELL, CHANNELS, grey_cells, hog
 
 KERNEL_SIGMA = 0.5
 RIDGE = 1e-4
@@ -105,7 +105,8 @@ def _grid(extent: tuple[float, float], cells: int) -> tuple[int, int]:
 class CorrelationFilter:
     """Finds the shift of the window `extent` around a box of `size`, both in the pose's own units."""
 
-    channels = 32  # 31 of HOG, and one of zeros to fill the SIMD lanes
+    channels = CHANNELS + 1
+    grey_weight = 0.0  # of the brightness channel beside HOG
 
     def __init__(
         self, frame: Frame, pose: Floats, size: tuple[float, float], extent: tuple[float, float], cells: int = 288
@@ -127,7 +128,10 @@ class CorrelationFilter:
     def features(self, frame: Frame, pose: Floats) -> Singles:
         width, height = self.grid[0] * CELL + 2, self.grid[1] * CELL + 2
         extent = width * self.cell[0] / CELL, height * self.cell[1] / CELL
-        hog(patches.sample(frame.grey, pose, extent, (width, height)), self.window, self._features)
+        patch = patches.sample(frame.grey, pose, extent, (width, height))
+        hog(patch, self.window, self._features)
+        if self.grey_weight:
+            grey_cells(patch, self.window, self.grey_weight, self._features)
         return self._features
 
     def learn(self, frame: Frame, pose: Floats, rate: float) -> None:

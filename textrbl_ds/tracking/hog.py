@@ -1,4 +1,4 @@
-"""Felzenszwalb's 31-channel histograms of oriented gradients."""
+"""Felzenszwalb's 31-channel histograms of oriented gradients, and brightness on the same cells."""
 
 import numpy as np
 
@@ -73,3 +73,22 @@ def hog(patch: Pixels, window: Singles, out: Singles) -> None:
                 out[x, y, 18 + k] = (min(h * n0, cap) + min(h * n1, cap) + min(h * n2, cap) + min(h * n3, cap)) * weight
             weight *= _F(0.4714)
             out[x, y, 27], out[x, y, 28], out[x, y, 29], out[x, y, 30] = t0 * weight, t1 * weight, t2 * weight, t3 * weight
+
+
+@kernel
+def grey_cells(patch: Pixels, window: Singles, weight: float, out: Singles) -> None:
+    """Fill `out[column, row, 31]` with each cell's brightness, in deviations from the patch's mean."""
+    columns, rows = window.shape
+    total = squares = 0.0
+    for y in range(rows):
+        for x in range(columns):
+            cell = 0
+            for i in range(CELL):
+                for j in range(CELL):
+                    cell += patch[y * CELL + i + 1, x * CELL + j + 1]
+            out[x, y, CHANNELS], total, squares = cell, total + cell, squares + cell * cell
+    mean = total / window.size
+    gain = weight / (np.sqrt(max(squares / window.size - mean * mean, 0.0)) + 4 * CELL * CELL)
+    for y in range(rows):
+        for x in range(columns):
+            out[x, y, CHANNELS] = (out[x, y, CHANNELS] - mean) * gain * window[x, y]

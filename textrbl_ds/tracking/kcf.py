@@ -23,10 +23,15 @@ def has_failed(peak: float, first_peak: float) -> bool:
     return peak < MIN_PEAK and peak - first_peak < MAX_DROP
 
 
+class GreyFilter(CorrelationFilter):
+    # With a fixed box, HOG alone loses blurred or turning print that plain brightness still follows.
+    grey_weight = 1.5
+
+
 class KCF:
     rate = 0.02
     cells = 288
-    filter_type = CorrelationFilter
+    filter_type: type[CorrelationFilter] = GreyFilter
 
     def __init__(self, frame: Frame, box: Floats, quad: Floats | None = None, detect_failure: bool = True) -> None:
         x, y, width, height = box.tolist()

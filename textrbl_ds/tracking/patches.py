@@ -4,7 +4,7 @@ A pose is a 2 x 3 affine transform from an instance's own coordinates (keyframe 
 Frame coordinates are continuous: the first pixel spans 0 to 1.
 """
 
-from math import ceil, floor, hypot, log2
+from math import atan2, ceil, cos, floor, hypot, log2, sin
 
 import cv2
 import numpy as np
@@ -13,8 +13,7 @@ from textrbl_ds.arrays import Array, Floats, Pixels
 
 
 def pose_at(x: float, y: float, radians: float = 0.0) -> Floats:
-    cos, sin = np.cos(radians), np.sin(radians)
-    return np.array([[cos, -sin, x], [sin, cos, y]])
+    return np.array([[cos(radians), -sin(radians), x], [sin(radians), cos(radians), y]])
 
 
 def then(first: Floats, second: Floats) -> Floats:
@@ -30,8 +29,15 @@ def shifted(pose: Floats, x: float, y: float) -> Floats:
     return np.array([[a, b, c + a * x + b * y], [d, e, f + d * x + e * y]])
 
 
-def zoomed(pose: Floats, factor: float) -> Floats:
-    return pose * (factor, factor, 1.0)
+def changed(pose: Floats, scale: float, radians: float = 0.0) -> Floats:
+    """`pose` enlarged and turned about its centre."""
+    (a, b, c), (d, e, f) = pose.tolist()
+    p, q = scale * cos(radians), scale * sin(radians)
+    return np.array([[a * p + b * q, b * p - a * q, c], [d * p + e * q, e * p - d * q, f]])
+
+
+def angle_of(pose: Floats) -> float:
+    return atan2(pose[1, 0], pose[0, 0])
 
 
 def scale_of(pose: Floats) -> float:

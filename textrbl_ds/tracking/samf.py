@@ -14,13 +14,14 @@ SCALES = (1.0, 0.985, 0.99, 0.995, 1.005, 1.01, 1.015)
 
 class ColourFilter(CorrelationFilter):
     channels = hog.CHANNELS + 3
+    grey_weight = 0.3
 
     def features(self, frame: Frame, pose: Floats) -> Singles:
         features = super().features(frame, pose)
         colours = patches.sample(frame.rgb, pose, self.extent, (self.grid[0] * 2, self.grid[1] * 2))
         lab = cv2.cvtColor(cv2.resize(colours, self.grid, interpolation=cv2.INTER_AREA), cv2.COLOR_RGB2Lab)
-        centred = (lab.transpose(1, 0, 2) - np.float32(128)) / np.float32(255)
-        features[:, :, hog.CHANNELS :] = centred * self.window[:, :, None]
+        centred = (lab.transpose(1, 0, 2)[..., 1:] - np.float32(128)) / np.float32(255)
+        features[:, :, hog.CHANNELS + 1 :] = centred * self.window[:, :, None]
         return features
 
 
@@ -32,5 +33,5 @@ class SAMF(KCF):
     def search(self, frame: Frame) -> Response:
         # Peaks half a percent of scale apart compare fairly only once the window is centred.
         centred = super().search(frame).pose
-        responses = (self.filter.locate(frame, patches.zoomed(centred, scale)) for scale in SCALES)
+        responses = (self.filter.locate(frame, patches.changed(centred, scale)) for scale in SCALES)
         return max(responses, key=lambda response: response.peak)
