@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 from textrbl_ds.lazy import exports
 
-__all__ = ["demo", "load_detector", "predict", "reproduce", "train"]
+__all__ = ["demo", "installed_detectors", "load_detector", "predict", "reference_submissions", "reproduce", "train"]
 
 if TYPE_CHECKING:
-    from textrbl_ds.baselines.detectors import load_detector
+    from textrbl_ds.baselines.detectors import installed_detectors, load_detector
+    from textrbl_ds.baselines.references import reference_submissions
     from textrbl_ds.baselines.prediction import predict
     from textrbl_ds.baselines.reproduction import reproduce
     from textrbl_ds.baselines.tour import demo
@@ -17,6 +18,8 @@ else:
         __name__,
         {
             "demo": "tour",
+            "installed_detectors": "detectors",
+            "reference_submissions": "references",
             "load_detector": "detectors",
             "predict": "prediction",
             "reproduce": "reproduction",

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -36,6 +37,12 @@ def _stroke(options: Options) -> Detector:
 
 
 DETECTORS: dict[str, Callable[[Options], Detector]] = {**{name: partial(_neural, name) for name in HEADS}, "stroke": _stroke}
+
+
+def installed_detectors() -> dict[str, Callable[[], Detector]]:
+    """A loader for each shipped detector that can run here, the best first."""
+    names = ("dbnet", "jiang", "psenet", "stroke") if find_spec("torch") and find_spec("safetensors") else ("stroke",)
+    return {name: partial(load_detector, name) for name in names}
 
 
 def load_detector(

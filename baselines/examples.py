@@ -39,9 +39,10 @@ class Examples:
     name: str  # the config, or "mix"
     # How crops are still to be degraded, one choice a crop. A dataset's frames are so already.
     degrade: tuple[str, ...] = ("raw",)
+    held_out: Sequence[Example] = ()
 
 
-def _from_split(dataset: Dataset, split: str, configs: tuple[str, ...], most: int) -> list[Example]:
+def split_examples(dataset: Dataset, split: str, configs: tuple[str, ...], most: int) -> list[Example]:
     """The configs take turns, so a mix has as many frames as each of its parts."""
     labels, entries = dataset.labels(split), dataset.videos(split)
     step = -(-sum(len(entry.frames) for entry in entries) // most)
@@ -60,26 +61,26 @@ def _photo(path: Path) -> Frame:
 
 
 def find_examples(source: PathLike, data: str, hold_out: int = 0) -> Examples:
-    """`data` is a config or "mix". Of photographs, every `hold_out`th by sorted name is never opened."""
+    """`data` is a config or "mix". Of photographs, every `hold_out`th by sorted name is set aside."""
     if Path(source).is_dir() and not (Path(source) / MANIFEST).exists():
-        photos = [p for number, p in enumerate(labelled_photos(Path(source)), 1) if not hold_out or number % hold_out]
-        if not photos:
+        everything = [Example(partial(_photo, photo.path), photo.labels) for photo in labelled_photos(Path(source))]
+        if not (examples := [example for number, example in enumerate(everything, 1) if not hold_out or number % hold_out]):
             raise InputError(f"{source}: --hold-out {hold_out} leaves no photograph to train on.")
-        examples = [Example(partial(_photo, photo.path), photo.labels) for photo in photos]
         train = [example for number, example in enumerate(examples, 1) if number % VALIDATION_EVERY]
         degrade = PHOTO_CONFIGS if one_of("--data", data, (*PHOTO_CONFIGS, "mix")) == "mix" else (data,)
-        return Examples(train, examples[VALIDATION_EVERY - 1 :: VALIDATION_EVERY][:MAX_VALIDATION_FRAMES], data, degrade)
+        validation = examples[VALIDATION_EVERY - 1 :: VALIDATION_EVERY][:MAX_VALIDATION_FRAMES]
+        return Examples(train, validation, data, degrade, everything[hold_out - 1 :: hold_out] if hold_out else [])
     dataset = Dataset(source)
     configs = dataset.parameters.configs if one_of("--data", data, (*dataset.parameters.configs, "mix")) == "mix" else (data,)
     open_splits = set(dataset.manifest.splits) - set(dataset.manifest.hidden_splits)
-    validation = _from_split(dataset, "validation", configs, MAX_VALIDATION_FRAMES) if "validation" in open_splits else []
-    return Examples(_from_split(dataset, "train", configs, MAX_FRAMES), validation, data)
+    validation = split_examples(dataset, "validation", configs, MAX_VALIDATION_FRAMES) if "validation" in open_splits else []
+    return Examples(split_examples(dataset, "train", configs, MAX_FRAMES), validation, data)
 
 
-def validation_f(examples: Sequence[Example], found: Sequence[Detections]) -> float | None:
-    """F by the Robust Reading rules, each example being one image."""
+def counts_on(examples: Sequence[Example], found: Sequence[Detections]) -> Counts:
+    """By the Robust Reading rules, each example being one image."""
     if not examples:
-        return None
+        return Counts.of(0, 0, 0)
     names = tuple(map(str, range(len(examples))))
 
     def table(quads: list[Floats], **columns: Array) -> Boxes:
@@ -88,4 +89,4 @@ def validation_f(examples: Sequence[Example], found: Sequence[Detections]) -> fl
 
     truth = table([e.boxes.outlines for e in examples], ignore=np.concatenate([e.boxes.ignore for e in examples]))
     matching = match(truth, table([each.quads for each in found]), "icdar")
-    return Counts.of(len(matching.hits), int(matching.false.sum()), int(matching.missed.sum())).f
+    return Counts.of(len(matching.hits), int(matching.false.sum()), int(matching.missed.sum()))

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from textrbl_ds import parallel
+from textrbl_ds.arrays import groups
 from textrbl_ds.baselines import pipeline
 from textrbl_ds.baselines.detection import Detections, Detector
 from textrbl_ds.baselines.detectors import load_detector
@@ -33,6 +34,26 @@ class Source:
     length: int
     frames: Callable[[], Iterable[Frame]]
     config: str = "raw"
+
+
+@dataclass(frozen=True)
+class Span:
+    """When and where one caption stands."""
+
+    video_id: str
+    config: str
+    instance_id: int
+    start: int
+    end: int  # the last frame
+    bbox: list[float]
+
+
+def spans_of(captions: Boxes, config: str) -> list[Span]:
+    return [
+        Span(video_id, config, key, int(boxes.frame[rows].min()), int(boxes.frame[rows].max()), boxes.bbox[rows[0]].tolist())
+        for video_id, boxes in captions.by_video()
+        for key, rows in groups(boxes.instance_id)
+    ]
 
 
 def dataset_sources(dataset: Dataset, split: str, configs: Iterable[str]) -> list[Source]:
@@ -85,14 +106,7 @@ def _one_at_a_time(detector: Detector) -> Detector:
     return detector if getattr(detector, "thread_safe", False) else detect
 
 
-def run_pipeline(
-    sources: list[Source],
-    detector_for: Callable[[Source], Detector],
-    tracker: str | None = None,
-    detect_failure: bool = True,
-    redetect: int | None = None,
-    progress: Progress = silent,
-) -> dict[str, Boxes]:
+def run_all(sources: list[Source], method: Callable[[Source, Iterable[Frame]], Boxes], progress: Progress) -> dict[str, Boxes]:
     advance = stepper(progress, "Predicting frames", sum(source.length for source in sources))
 
     def run(source: Source) -> Boxes:
@@ -105,9 +119,7 @@ def run_pipeline(
                 done += 1
                 advance(1)
 
-        if tracker is None:
-            return pipeline.detect_only(source.video_id, frames(), detector_for(source))
-        boxes = pipeline.detect_and_track(source.video_id, frames(), detector_for(source), tracker, detect_failure, redetect)
+        boxes = method(source, frames())
         advance(source.length - done)
         return boxes
 
@@ -127,6 +139,8 @@ def predict(
     config: str | None = None,
     redetect: int | None = None,
     detect_failure: bool = True,
+    captions: bool = False,
+    stages: PathLike | None = None,
     weights: PathLike | None = None,
     device: str | None = None,
     side: int | None = None,
@@ -142,6 +156,10 @@ def predict(
         within("--redetect", redetect, 1, 10**9)
         if tracker is None:
             raise InputError("--redetect needs --tracker; without one, every frame is detected anyway.")
+    if (captions or stages) and detector != "stroke":
+        raise InputError("--captions and --stages belong to --detector stroke.")
+    if captions and tracker:
+        raise InputError("--captions follows captions by itself. Leave out --tracker.")
     if out is not None:
         records.check_suffix(Path(out))
     if input is not None:
@@ -166,7 +184,20 @@ def predict(
         def detector_for(source: Source) -> Detector:
             return shared
 
-    predictions = run_pipeline(sources, detector_for, tracker, detect_failure, redetect, progress)
+    def method(source: Source, frames: Iterable[Frame]) -> Boxes:
+        if captions:
+            from textrbl_ds.baselines.stroke.temporal import find_captions
+
+            return find_captions(source.video_id, frames, detector_for(source))
+        if tracker is None:
+            return pipeline.detect_only(source.video_id, frames, detector_for(source))
+        return pipeline.detect_and_track(source.video_id, frames, detector_for(source), tracker, detect_failure, redetect)
+
+    if stages is not None:
+        from textrbl_ds.baselines.stroke.stages import draw_stages
+
+        draw_stages(next(iter(sources[0].frames())), weights, Path(stages))
+    predictions = run_all(sources, method, progress)
     if out is not None and input is not None:
         write_boxes(predictions["raw"], out)
     elif out is not None:

@@ -18,7 +18,7 @@ from textrbl_ds.manifest import MANIFEST, read_manifest
 from textrbl_ds.progress import Progress, silent
 
 CLIPS, PREDICTIONS, PICTURE = "textrbl-sample", "preds.json", "demo.png"
-DETECTOR, TRACKER = "stroke", "planar"
+DETECTOR, TRACKER, REDETECT = "stroke", "planar", 10
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ def demo(folder: PathLike = ".", videos: int | None = None, progress: Progress =
     render_sample(clips, videos, progress=progress)
     build(clips, dataset, progress=progress)
     with ledger.writing([PREDICTIONS, PICTURE]):
-        predictions = predict(DETECTOR, TRACKER, dataset=dataset, out=here / PREDICTIONS, progress=progress)
+        predictions = predict(DETECTOR, TRACKER, dataset=dataset, out=here / PREDICTIONS, redetect=REDETECT, progress=progress)
         show(here / PICTURE, dataset, predictions=predictions)
     agreement = miou(clips / "reference", dataset)
     return Demo(clips, dataset, here / PREDICTIONS, here / PICTURE, agreement.miou, evaluate(predictions, dataset))

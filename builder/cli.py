@@ -34,9 +34,11 @@ def sample(
     clips: Annotated[Path, typer.Argument(metavar="CLIPS", help="The folder to write.")],
     videos: Annotated[int | None, typer.Option(help="How many clips.", show_default="30, or one a photograph")] = None,
     seed: int = 0,
-    frames: Annotated[int, typer.Option(help="Frames a clip.")] = 60,
-    size: Annotated[str, typer.Option(metavar="WxH")] = "960x540",
+    frames: Annotated[int | None, typer.Option(help="Frames a clip.", show_default="60; 250 with captions")] = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", show_default="960x540; 352x288 with captions")] = None,
     photos: Annotated[Path | None, typer.Option(metavar="DIR", help="Film these labelled photographs.")] = None,
+    captions: Annotated[bool, typer.Option("--captions", help="Render timed English, Chinese and Japanese captions.")] = False,
+    over: Annotated[Path | None, typer.Option(metavar="PATH", help="Put the captions over this video, or these.")] = None,
     workers: terminal.Workers = None,
     as_json: terminal.AsJson = False,
 ) -> None:
@@ -45,12 +47,27 @@ def sample(
 
     with terminal.progress_bars() as progress:
         made = render_sample(
-            clips, videos, seed, frames=frames, size=_size(size), photos=photos, workers=workers, progress=progress
+            clips, videos, seed, frames=frames, size=_size(size) if size else None, photos=photos, captions=captions, over=over, workers=workers, progress=progress
         )
     if as_json:
         terminal.print_json(made)
     else:
         terminal.say(f"Rendered {len(made.videos)} clips in {clips}, with exact truth in {clips / 'reference'}.")
+
+
+@app.command(rich_help_panel=PANEL)
+def label(
+    context: typer.Context,
+    clips: Annotated[Path, typer.Argument(metavar="CLIPS", help="A folder of videos.")],
+    port: terminal.Port = None,
+) -> None:
+    """Serve the labelling page: draw boxes, track them, correct and approve."""
+    terminal.note("Starting the labelling page.")
+    from textrbl_ds.builder.page.app import label
+
+    server = label(clips, port=port, detectors=context.obj.installed_detectors())
+    terminal.say(f"The labelling page is at {server.url} (Ctrl-C stops it; every change is already saved).")
+    server.wait()
 
 
 def _print_review(doubts: "list[Doubt]", sheets: Path | None) -> None:

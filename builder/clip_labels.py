@@ -43,7 +43,9 @@ def _own_boxes(labels: Labels, clip: Clip, video: Video) -> Boxes:
         # Image tools name each frame's file.
         numbers = boxes.video_numbers({video_id_of(file): number for number, file in enumerate(video.files)})
         boxes = replace(boxes, frame=numbers, videos=(implied,) * len(boxes.videos)) if (numbers >= 0).all() else boxes
-    mine = boxes.video_numbers({clip.video_id: 0, implied: 0}) == 0
+    # Other tools name the video as it was uploaded, so there a file of one video belongs to the one that it lies beside.
+    uploaded = boxes.videos if labels.sizes and len(boxes.videos) == 1 else ()
+    mine = boxes.video_numbers(dict.fromkeys((clip.video_id, implied, *uploaded), 0)) == 0
     if not mine.any():
         wanted = repr(clip.video_id).replace("{", "{{").replace("}", "}}")
         boxes.refuse(~mine, f"it is of the video {{video}}, but lies beside {wanted}. Correct video_id, or leave it out.")
@@ -51,9 +53,9 @@ def _own_boxes(labels: Labels, clip: Clip, video: Video) -> Boxes:
     return replace(boxes, videos=(clip.video_id,), video=np.zeros(len(boxes), dtype=np.int64))
 
 
-def _resized(boxes: Boxes, size: geometry.Size, video: Video) -> Boxes:
+def _resized(boxes: Boxes, size: geometry.Size, video: Video, percent: bool) -> Boxes:
     x, y = video.size[0] / size[0], video.size[1] / size[1]
-    if abs(x / y - 1) > MAX_ASPECT_ERROR:
+    if abs(x / y - 1) > MAX_ASPECT_ERROR and not percent:
         sizes = "{} x {} frames, but {} is {} x {}".format(*size, video.path.name, *video.size)
         raise InputError(f"{boxes.source}: it was made on {sizes}: a turned or cropped copy. Label the file itself.")
     return boxes.scaled(x, y)
@@ -110,11 +112,13 @@ def read_clip_labels(clip: Clip, video: Video, retrack: bool = False, earlier: B
         return None
     size = next((labels.sizes[name] for name in (clip.video_id, *labels.boxes.videos) if name in labels.sizes), None)
     if size and size != video.size:
-        boxes = _resized(boxes, size, video)
-        notes.append("boxes scaled from {} x {}".format(*size))
+        boxes = _resized(boxes, size, video, labels.percent)
+        notes += [] if labels.percent else ["boxes scaled from {} x {}".format(*size)]
     if labels.fps and abs(labels.fps - video.fps) * video.length / video.fps > 0.5:
         boxes, complete = _retimed(boxes, labels.fps, video), False
         notes.append(f"frames mapped from {labels.fps:g} fps")
+    if labels.sparse:
+        boxes = replace(boxes, keyframe=np.ones(len(boxes), dtype=bool))
     if complete and retrack:
         boxes, complete = _keyframes_only(boxes), False
     refuse_repeated_ids(boxes)
@@ -123,7 +127,7 @@ def read_clip_labels(clip: Clip, video: Video, retrack: bool = False, earlier: B
         boxes = with_ids(boxes, earlier)
     start = 0 if labels.whole_tracks and complete else int(boxes.frame[~boxes.outside].min())
     end = video.length - 1
-    if complete and (covered := labels.frames.get(labels.boxes.videos[0] if labels.boxes.videos else clip.video_id)):
+    if (complete or labels.sparse) and (covered := labels.frames.get(labels.boxes.videos[0] if labels.boxes.videos else clip.video_id)):
         start, end = max(start, min(covered)), min(end, max(covered))
     return ClipLabels(boxes.sorted(), complete, _trimmed(range(start, end + 1), clip, video), tuple(notes))
 

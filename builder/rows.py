@@ -20,7 +20,7 @@ GROUP_BYTES = 4_000_000
 GROUP_ROWS = 128
 
 
-def _objects(boxes: Boxes, frames: range) -> Any:
+def objects_of(boxes: Boxes, frames: range) -> Any:
     """The `objects` cell of each frame; `boxes` are sorted by frame."""
     columns = {
         "instance_id": arrow.numbers(boxes.instance_id, boxes.instance_id != NO_ID),
@@ -80,7 +80,7 @@ def write_rows(
                 size = parameters.size_in(config, entry.size)
                 columns["image"] = arrow.struct({"bytes": arrow.binaries(encoded), "path": pa.nulls(count, pa.string())})
                 columns["width"], columns["height"] = (arrow.numbers(np.full(count, side, np.int32)) for side in size)
-                columns["objects"] = _objects(in_config(boxes, parameters.scale_of(config), np.array([size])), frames)
+                columns["objects"] = objects_of(in_config(boxes, parameters.scale_of(config), np.array([size])), frames)
                 writer.write_batch(pa.RecordBatch.from_arrays([columns[name] for name in layout.names], schema=layout))
             for digest, file in tails:
                 digest.update(file.read())

@@ -12,6 +12,7 @@ from textrbl_ds.errors import InputError, did_you_mean
 from textrbl_ds.files import natural_key
 from textrbl_ds.formats import LABEL_SUFFIXES, read_labels, spreadsheet
 from textrbl_ds.formats.document import Document
+from textrbl_ds.formats.folders import without_word_lists
 from textrbl_ds.manifest import SPLITS
 from textrbl_ds.validation import name_of
 from textrbl_ds.video import IMAGE_SUFFIXES, VIDEO_SUFFIXES, image_files, video_id_of
@@ -118,20 +119,14 @@ def find_clips(source: Path) -> tuple[list[Clip], list[str]]:
             if (twin := videos.setdefault(video_id_of(path), path)) != path:
                 raise InputError(f"{twin} and {path} would both be the video {video_id_of(path)!r}. Rename one.")
     label_files: dict[str, list[Path]] = {}
-    for path in entries:
-        if path.suffix.lower() in (*LABEL_SUFFIXES, ".zip") and path.name != CLIPS_CSV and path.is_file():
-            stem = name_of(path.stem)
-            # ICDAR names its truth Video_1_GT.xml.
-            label_files.setdefault(stem if stem in videos else re.sub(r"_gt$|^gt_", "", stem, flags=re.I), []).append(path)
+    candidates = {path.name: path for path in entries if path.suffix.lower() in (*LABEL_SUFFIXES, ".zip") and path.is_file()}
+    for path in (candidates[name] for name in without_word_lists(candidates) if name != CLIPS_CSV):
+        stem = name_of(path.stem)
+        # ICDAR names its truth Video_1_GT.xml.
+        label_files.setdefault(stem if stem in videos else re.sub(r"_gt$|^gt_", "", stem, flags=re.I), []).append(path)
     settings, notes = read_settings(folder / CLIPS_CSV, videos)
-    clips = [Clip(name, path, _without_word_lists(label_files.get(name, [])), settings.get(name, Settings())) for name, path in videos.items()]
+    clips = [Clip(name, path, tuple(label_files.get(name, ())), settings.get(name, Settings())) for name, path in videos.items()]
     return clips, [] if single else notes
-
-
-def _without_word_lists(files: list[Path]) -> tuple[Path, ...]:
-    """ICDAR video truth comes with a `_GT.txt` of transcripts, which the XML repeats."""
-    xml = {file.stem for file in files if file.name.endswith("_GT.xml")}
-    return tuple(file for file in files if not (file.suffix == ".txt" and file.stem in xml))
 
 
 @dataclass(frozen=True)

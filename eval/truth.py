@@ -14,7 +14,7 @@ from textrbl_ds.boxes import Boxes
 from textrbl_ds.dataset import Dataset, in_config
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.eval.overlaps import in_frame_order
-from textrbl_ds.formats import Labels, read_labels, records
+from textrbl_ds.formats import Labels, in_pixels, read_labels, records
 from textrbl_ds.manifest import difficulty_of, image_ids
 
 ENDLESS = 2**31
@@ -31,7 +31,7 @@ def renumbered(boxes: Boxes, videos: tuple[str, ...]) -> Boxes:
 
 def as_labels(given: Any, name: str) -> Labels:
     """From a path, `Boxes`, records or columns."""
-    return read_labels(given) if isinstance(given, str | Path) else Labels(records.only(records.by_config(given, name), name))
+    return in_pixels(read_labels(given)) if isinstance(given, str | Path) else Labels(records.only(records.by_config(given, name), name))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,13 +7,16 @@ from typing import Annotated
 
 import typer
 
+import textrbl_ds.baselines
 from textrbl_ds import __version__, cli, terminal
 from textrbl_ds.baselines import cli as baselines
 from textrbl_ds.builder import cli as builder
+from textrbl_ds.builder import dataset_cli
 from textrbl_ds.errors import InputError
 from textrbl_ds.eval import cli as evaluation
+from textrbl_ds.leaderboard import cli as leaderboard
 
-COMMANDS = [command for folder in (baselines, builder, evaluation, cli) for command in folder.app.registered_commands]
+COMMANDS = [command for folder in (baselines, builder, dataset_cli, evaluation, leaderboard, cli) for command in folder.app.registered_commands]
 
 
 def _version(wanted: bool) -> None:
@@ -41,7 +44,8 @@ def main() -> None:
     # Start-up makes many objects and no garbage, and at the exit there is no point in looking for any.
     gc.set_threshold(100_000)
     try:
-        application("".join(sys.argv[1:2]))(prog_name="textrbl")
+        # The labelling page and the leaderboard may not import the baselines, so they are handed them.
+        application("".join(sys.argv[1:2]))(prog_name="textrbl", obj=textrbl_ds.baselines)
     except InputError as error:
         terminal.note(f"Error: {error}")
         sys.exit(2)

@@ -97,12 +97,17 @@ class Dataset:
         """Each frame's number, timestamp and encoded image."""
         return stored_images(self.file(entry.files[self.config(config)].path), entry.start, frames or entry.frames)
 
+    def images_around(self, entry: VideoEntry, config: str, frame: int) -> dict[int, bytes]:
+        """The images of the row group that holds `frame`, which is read whole anyway."""
+        stored = stored_images(self.file(entry.files[config].path), entry.start, range(frame, frame + 1), whole_groups=True)
+        return {index: image for index, _, image in stored}
+
     def frames(self, entry: VideoEntry, config: str, frames: range | None = None) -> Iterator[Frame]:
         for index, timestamp, image in self.images(entry, config, frames):
             yield EncodedFrame(image, index, timestamp)
 
 
-def stored_images(path: Path, start: int, frames: range) -> Iterator[tuple[int, float, bytes]]:
+def stored_images(path: Path, start: int, frames: range, whole_groups: bool = False) -> Iterator[tuple[int, float, bytes]]:
     """From one video's Parquet file, whose first row is frame `start`, reading only the row groups that are needed."""
     import pyarrow as pa
     import pyarrow.parquet as pq
@@ -114,7 +119,7 @@ def stored_images(path: Path, start: int, frames: range) -> Iterator[tuple[int, 
                 if wanted := [index for index in held if index in frames]:
                     table = file.read_row_group(group, ["image", "timestamp"], use_threads=False)
                     images, timestamps = table["image"].chunk(0).field("bytes"), table["timestamp"].to_pylist()
-                    for index in wanted:
+                    for index in held if whole_groups else wanted:
                         yield index, timestamps[index - held.start], images[index - held.start].as_py()
     except (pa.ArrowException, OSError) as error:
         raise InputError(f"{path}: this file is damaged ({error}). Delete it and build again.") from None

@@ -17,6 +17,7 @@ DatasetOption = Annotated[str, typer.Option("--dataset", metavar="PATH", help="A
 OptionalDataset = Annotated[
     str | None, typer.Option("--dataset", metavar="PATH", help="A dataset folder, or its Hub id.", show_default="textrbl")
 ]
+Port = Annotated[int | None, typer.Option(min=1, max=65535, show_default="the first free from 7860")]
 Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Threads to use.", show_default="every core")]
 
 _LOG_INTERVAL = 5.0  # seconds between progress lines where standard error is not a terminal
@@ -31,7 +32,7 @@ def dataset_unless(dataset: str | None, instead: object, option: str) -> str:
 
 
 def say(text: str) -> None:
-    print(text.translate(_CONTROLS))
+    print(text.translate(_CONTROLS), flush=True)
 
 
 def note(text: str) -> None:

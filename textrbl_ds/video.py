@@ -1,9 +1,10 @@
 """Reading footage: a video file, a folder of numbered frames, or a photograph (a one-frame video)."""
 
 from abc import ABC, abstractmethod
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -90,6 +91,9 @@ class VideoFile(Video):
             self._turns, self._coded_size = round(first.rotation / 90) % 4, (first.width, first.height)
             self._stamps = sorted(stamp for stamp in stamps if stamp is not None and stamp >= (first.pts or 0))
             self._seekable = indexed and None not in stamps and len(set(stamps)) == len(stamps)
+            # Some files stamp reordered frames in the order of decoding, so a frame's stamp is another's.
+            misstamped = bool(stream.codec_context.has_b_frames) and stamps == sorted(stamp or 0 for stamp in stamps)
+            self._stamps_hold = self._seekable and not misstamped
             if not self._seekable:
                 found = [first.pts, *(frame.pts for frame in decoded)]
                 self._stamps = sorted({stamp for stamp in found if stamp is not None})
@@ -134,18 +138,15 @@ class VideoFile(Video):
         return stamps, key_stamps
 
     def _decode_from(self, container: "InputContainer", stream: "VideoStream", start: int) -> Iterator["VideoFrame"]:
-        if self._seekable:
-            target = self._stamps[start]
-            for key in reversed([key for key in self._key_stamps[1:] if key <= target]):
-                container.seek(key, stream=stream)
-                decoded = container.decode(stream)
-                frame = next((frame for frame in decoded if (frame.pts or 0) >= target), None)
-                if frame is not None and frame.pts == target:
-                    yield frame
-                    yield from decoded
-                    return
-                container.seek(self._key_stamps[0], stream=stream)
-        yield from islice(container.decode(stream), start, None)
+        """Frames are counted on from the last key frame before `start`, whose own number is certain."""
+        keys = [key for key in self._key_stamps[1:] if self._stamps[0] < key <= self._stamps[start]] if self._seekable else []
+        for key in reversed(keys):
+            container.seek(key, stream=stream)
+            decoded = container.decode(stream)
+            if (frame := next((frame for frame in decoded if frame.key_frame and (frame.pts or 0) >= key), None)) and frame.pts == key:
+                return islice(chain([frame], decoded), start - bisect_left(self._stamps, key), None)
+            container.seek(self._key_stamps[0], stream=stream)
+        return islice(container.decode(stream), start, None)
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         if not (wanted := range(self.length)[start:stop]):
@@ -154,7 +155,7 @@ class VideoFile(Video):
             decoded = self._decode_from(container, stream, start)
             for index in wanted:
                 frame = next(decoded, None)
-                if frame is None or (self._seekable and frame.pts != self._stamps[index]):
+                if frame is None or (self._stamps_hold and frame.pts != self._stamps[index]):
                     raise InputError(f"{self.path}: frame {index} of {self.length} cannot be decoded. The file is damaged.")
                 if (frame.width, frame.height) != self._coded_size:
                     frame = frame.reformat(*self._coded_size)

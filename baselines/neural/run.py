@@ -8,7 +8,7 @@ import torch
 
 from textrbl_ds import __version__
 from textrbl_ds.baselines.detectors import WEIGHTS
-from textrbl_ds.baselines.examples import Examples, validation_f
+from textrbl_ds.baselines.examples import Examples, counts_on
 from textrbl_ds.baselines.neural.backbones import BACKBONES
 from textrbl_ds.baselines.neural.detector import NeuralDetector
 from textrbl_ds.baselines.neural.network import MULTIPLE, Network, device_named
@@ -60,7 +60,7 @@ def train_network(
     def validate() -> dict[str, float | None]:
         detector = NeuralDetector(network, where)
         found = [detector.by_head(example.frame()) for example in examples.validation]
-        return {head: validation_f(examples.validation, [each[head] for each in found]) for head in heads}
+        return {head: counts_on(examples.validation, [each[head] for each in found]).f for head in heads}
 
     def on_step(step: int, loss: float) -> None:
         losses.append(loss)

@@ -13,16 +13,19 @@ from textrbl_ds.arrays import Pixels
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.ledger import Ledger
 from textrbl_ds.builder.sample import camera, lettering, scenery
-from textrbl_ds.builder.sources import CLIPS_CSV, LEAD_IN, Photo, labelled_photos
+from textrbl_ds.builder.sample import captions as timed
+from textrbl_ds.builder.sources import CLIPS_CSV, LEAD_IN, Photo, find_clips, labelled_photos
 from textrbl_ds.errors import InputError, within
 from textrbl_ds.files import PathLike, write_atomically
 from textrbl_ds.formats import write_boxes
 from textrbl_ds.geometry import Size
 from textrbl_ds.progress import Progress, silent, stepper
 from textrbl_ds.frames import read_image
+from textrbl_ds.video import open_video
 from textrbl_ds.video_writer import write_video
 
 VIDEOS, FRAMES, SIZE = 30, 60, (960, 540)
+CAPTION_FRAMES, CAPTION_SIZE = 250, (352, 288)
 # Fewest and most lines in successive clips: easy, general and hard in about the paper's shares.
 _LINES = ((1, 3), (4, 8), (9, 12), (1, 3), (4, 8), (2, 3), (4, 7))
 
@@ -64,18 +67,38 @@ def photo_take(photo: Photo, size: Size, frames: int, name: str, random: Generat
     return _filmed(name, random, scene, size, frames, occluded=False)
 
 
+def caption_take(number: int, over: list[Path], size: Size, frames: int, name: str, random: Generator) -> Take:
+    language = timed.LANGUAGES[number % len(timed.LANGUAGES)]
+    shown = timed.schedule(random, language, size, frames)
+    if over:
+        footage = timed.given_footage(random, open_video(over[number // len(timed.LANGUAGES) % len(over)], 1), size, frames)
+    else:
+        footage = timed.own_footage(random, size, frames)
+    truth = timed.truth(name, shown)
+    return Take(timed.burnt_in(footage, shown), truth, truth, f"captions-{language}", fps=timed.FPS)
+
+
 def render_sample(
     folder: PathLike,
     videos: int | None = None,
     seed: int = 0,
     *,
-    frames: int = FRAMES,
-    size: Size = SIZE,
+    frames: int | None = None,
+    size: Size | None = None,
     photos: PathLike | None = None,
+    captions: bool = False,
+    over: PathLike | None = None,
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Sample:
-    """Render street scenes, or film the labelled photographs in `photos`. The same arguments give the same clips."""
+    """Render street scenes, film the labelled photographs in `photos`, or burn `captions` in, perhaps `over` videos.
+
+    The same arguments give the same clips.
+    """
+    if (captions and photos is not None) or (over is not None and not captions):
+        raise InputError("--over goes with --captions, and --photos without it.")
+    usual_frames, usual_size = (CAPTION_FRAMES, CAPTION_SIZE) if captions else (FRAMES, SIZE)
+    frames, size = usual_frames if frames is None else frames, size or usual_size
     within("--videos", 1 if videos is None else videos, 1, 100_000)
     within("--frames", frames, LEAD_IN + 1, 100_000)
     within("--seed", seed, 0, 2**63)
@@ -85,9 +108,12 @@ def render_sample(
     if photos is not None:
         usable = [photo for photo in labelled_photos(Path(photos)) if not photo.labels.ignore.all()]
         takes = {photo.name: partial(photo_take, photo, size, frames) for photo in usable[:videos]}
+    elif captions:
+        under = [] if over is None else [clip.path for clip in find_clips(Path(over))[0]]
+        takes = {f"captions_{n:03}": partial(caption_take, n, under, size, frames) for n in range(videos or VIDEOS)}
     else:
         takes = {f"sample_{n:03}": partial(street_take, n, size, frames) for n in range(videos or VIDEOS)}
-    _write(Path(folder), takes, seed, "photos" if photos else "sample", workers, progress)
+    _write(Path(folder), takes, seed, "photos" if photos else "captions" if captions else "sample", workers, progress)
     return Sample(Path(folder), list(takes))
 
 

@@ -38,13 +38,16 @@ def _face(name: str, size: int) -> ImageFont.FreeTypeFont:
     return ImageFont.truetype(_HERE / "fonts" / f"{name}.otf", size, layout_engine=ImageFont.Layout.BASIC)
 
 
-def ink(text: str, font: str, height: int, stretch: float = 1.0, slant: float = 0.0) -> Pixels:
-    """Coverage from 0 to 255, cut to the ink and `height` pixels high."""
+def ink(text: str, font: str, height: int, stretch: float = 1.0, slant: float = 0.0, spacing: float = 0.0) -> Pixels:
+    """Coverage from 0 to 255, cut to the ink and `height` pixels high. `spacing` is added between letters, in ems."""
     size = 64 if height < 56 else 128
     with _FREETYPE:
         face = _face(font, size)
-        canvas = Image.new("L", (int(face.getlength(text)) + 2 * size, 2 * size))
-        ImageDraw.Draw(canvas).text((size, size // 8), text, 255, face)
+        canvas = Image.new("L", (int(face.getlength(text) + size * (2 + spacing * len(text))), 2 * size))
+        x = float(size)
+        for run in text if spacing else [text]:
+            ImageDraw.Draw(canvas).text((x, size // 8), run, 255, face)
+            x += face.getlength(run) + spacing * size
     mask: Array = np.asarray(canvas)
     if slant:
         mask = cv2.warpAffine(mask, np.array([[1, -slant, slant * size], [0, 1, 0]]), canvas.size)

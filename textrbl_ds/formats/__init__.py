@@ -6,6 +6,8 @@ from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.files import PathLike
@@ -14,11 +16,18 @@ from textrbl_ds.formats.document import Document, without_gc
 from textrbl_ds.formats.labels import Labels
 from textrbl_ds.validation import refuse_repeated_ids
 
-__all__ = ["FORMATS", "LABEL_SUFFIXES", "Labels", "convert", "read_boxes", "read_labels", "read_submission", "write_boxes", "write_labels"]
+__all__ = ["FORMATS", "LABEL_SUFFIXES", "Labels", "convert", "in_pixels", "read_boxes", "read_labels", "read_submission", "write_boxes", "write_labels"]
 
 # A file is read by the first that claims it.
 FORMATS = {
+    "coco": "coco",
+    "labelme": "labelme",
+    "bovtext": "bovtext",
+    "label-studio": "label_studio",
+    "paddleocr": "paddleocr",
     "records": "records",
+    "cvat": "cvat",
+    "icdar-video": "icdar_video",
     "mot": "mot",
     "icdar-image": "icdar_image",
 }
@@ -50,10 +59,11 @@ def _reader(document: Document) -> ModuleType:
 def _read(document: Document) -> Labels:
     module = _reader(document)
     try:
-        labels: Labels = module.read(document)
+        with np.errstate(all="ignore"):
+            labels: Labels = module.read(document)
     except InputError:
         raise
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, ArithmeticError) as error:
+    except (KeyError, IndexError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
         name = module.__name__.rpartition(".")[2].replace("_", " ")
         raise document.error(f"it looks like a {name} file but is malformed: {cause}. Export it again.") from None
@@ -63,10 +73,11 @@ def _read(document: Document) -> Labels:
 def _merged(parts: list[Labels], path: Path) -> Labels:
     if len(parts) == 1:
         return parts[0]
-    owners: dict[str, str] = {}
+    owners: dict[tuple[str, int | None], str] = {}
     for part in parts:
         for video in part.boxes.videos:
-            if (other := owners.setdefault(video, part.boxes.source)) != part.boxes.source and video:
+            only = part.frames[video][0] if len(part.frames.get(video, ())) == 1 else None
+            if (other := owners.setdefault((video, only), part.boxes.source)) != part.boxes.source and video:
                 raise InputError(f"{other} and {part.boxes.source} both hold labels of {video!r}. Keep one.")
     labels = Labels.merge(parts)
     refuse_repeated_ids(labels.boxes)
@@ -80,7 +91,17 @@ def read_labels(path: PathLike) -> Labels:
 
 
 def read_boxes(path: PathLike) -> Boxes:
-    return read_labels(path).boxes
+    return in_pixels(read_labels(path)).boxes
+
+
+def in_pixels(labels: Labels) -> Labels:
+    """`labels`, unless they need their video to become pixels."""
+    if labels.percent:
+        raise InputError(
+            f"{labels.boxes.source}: its boxes are percentages and it gives no frame size. Put it beside its video, and"
+            " use `textrbl track` or `textrbl build`."
+        )
+    return labels
 
 
 def read_submission(path: PathLike, shown_as: str | None = None) -> dict[str | None, Boxes]:
@@ -93,7 +114,7 @@ def read_submission(path: PathLike, shown_as: str | None = None) -> dict[str | N
             if _reader(document) is records and not folders.is_collection(Path(path)):
                 return records.read_configs(document)
             parts.append(_read(document))
-        return {None: _merged(parts, Path(shown_as or path)).boxes}
+        return {None: in_pixels(_merged(parts, Path(shown_as or path))).boxes}
 
 
 def write_labels(labels: Labels, path: PathLike, format: str = "records") -> None:
@@ -113,6 +134,6 @@ def convert(source: PathLike, out: PathLike, format: str = "records") -> Boxes:
     """Write a label file of any format in another."""
     if Path(source).resolve() == Path(out).resolve():
         raise InputError(f"{out}: this is the input. Give the output another name.")
-    labels = read_labels(source)
+    labels = in_pixels(read_labels(source))
     write_labels(labels, out, format)
     return labels.boxes

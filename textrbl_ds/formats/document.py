@@ -1,5 +1,6 @@
 """`Document`: one label file's bytes, parsed at most once however many formats look at it."""
 
+import codecs
 import gc
 import json
 from collections.abc import Iterator
@@ -69,6 +70,16 @@ class Document:
             return self.parse_json(self.text)
         values = [self.parse_json(line, number) for number, line in self.lines]
         return values if len(values) > 1 else values[0]
+
+    @cached_property
+    def keys(self) -> list[str]:
+        """Those of a JSON object; none for any other file."""
+        if self.suffix != ".json" or not self.data.removeprefix(codecs.BOM_UTF8)[:1000].lstrip().startswith(b"{"):
+            return []
+        try:
+            return list(msgspec.json.decode(self.data, type=dict[str, msgspec.Raw]))
+        except (ValueError, RecursionError):
+            return list(self.json) if isinstance(self.json, dict) else []
 
     def parse_json(self, text: str, line: int = 1) -> Any:
         try:

@@ -25,9 +25,10 @@ def _holds_labels(name: str, suffixes: Collection[str]) -> bool:
 
 
 def members(path: Path, suffixes: Collection[str]) -> Iterator[Document]:
-    """The label files directly in a folder, or anywhere in a zip."""
+    """The label files directly in a folder (or laid out as MOTChallenge's), or anywhere in a zip."""
     if path.is_dir():
         names = [file.name for file in path.iterdir() if _holds_labels(file.name, suffixes) and file.is_file()]
+        names = names or [str(file.relative_to(path)) for file in path.glob("*/gt/gt.txt")]
         for name in _at_least_one(names, path):
             yield Document(str(path / name), (path / name).read_bytes())
         return
@@ -45,7 +46,12 @@ def members(path: Path, suffixes: Collection[str]) -> Iterator[Document]:
 def _at_least_one(names: Collection[str], path: Path) -> list[str]:
     if not names:
         raise InputError(f"{path}: there is no label file in it.")
-    return sorted(names, key=natural_key)
+    return sorted(without_word_lists(names), key=natural_key)
+
+
+def without_word_lists(names: Collection[str]) -> list[str]:
+    """ICDAR video truth comes with a `_GT.txt` of transcripts, which its XML repeats."""
+    return [name for name in names if not (name.endswith("_GT.txt") and name[:-3] + "xml" in names)]
 
 
 def write_files(files: Mapping[str, bytes], path: Path) -> None:

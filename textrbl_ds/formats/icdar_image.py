@@ -4,12 +4,16 @@ ICDAR 2015 lines are `x1,y1,...,x4,y4[,text]`; ICDAR 2013 lines are `left, top, 
 """
 
 import re
+from pathlib import Path
+
+import numpy as np
 
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.formats.document import Document
-from textrbl_ds.formats.labels import Labels
+from textrbl_ds.formats.labels import Labels, place_of
+from textrbl_ds.formats import shapes
+from textrbl_ds.formats.folders import write_files
 
-DONT_CARE = "###"
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _SCORE = re.compile(r"0?\.\d+|1\.0+")
 _QUAD = re.compile(rf"\s*((?:{_NUMBER}\s*[,;\t]\s*){{7}}{_NUMBER}) *(?:[,;\t](.*))?")
@@ -21,7 +25,7 @@ def claims(document: Document) -> bool:
 
 
 def read(document: Document) -> Labels:
-    video = re.sub(r"^(gt|res)_", "", document.stem, flags=re.IGNORECASE)
+    video, frame = place_of(re.sub(r"^(gt|res)_", "", document.stem, flags=re.IGNORECASE))
     records: list[dict[str, object]] = []
     for number, line in document.lines:
         if not (match := _QUAD.fullmatch(line) or _BOX.fullmatch(line)):
@@ -29,17 +33,27 @@ def read(document: Document) -> Labels:
             raise document.error(problem, f"line {number}")
         numbers = [float(part) for part in re.findall(_NUMBER, match[1])]
         text = next((group for group in match.groups()[1:] if group is not None), "").strip()
-        record: dict[str, object] = {"frame": 0, "ignore": text == DONT_CARE}
+        record: dict[str, object] = {"frame": frame}
         if len(numbers) == 8:
             record["quad"] = numbers
         else:
             left, top, right, bottom = numbers
             record["bbox"] = [left, top, right - left, bottom - top]
             text = re.sub(r'\\(["\\])', r"\1", text)
-        if text and text != DONT_CARE:
-            record["text"] = text
-        records.append(record)
+        records.append(record | shapes.transcript(text))
     # In a result file, a fraction after every box is its confidence.
-    if video != document.stem and document.stem[0] in "rR" and all(_SCORE.fullmatch(str(r.get("text"))) for r in records):
+    if document.stem.lower().startswith("res_") and all(_SCORE.fullmatch(str(r.get("text"))) for r in records):
         records = [{**record, "text": None, "score": record["text"]} for record in records]
-    return Labels(Boxes.from_records(records, document.name, video), frames={video: [0]})
+    return Labels(Boxes.from_records(records, document.name, video), frames={video: [frame]})
+
+
+def write(labels: Labels, path: Path) -> None:
+    """A folder or zip of ICDAR 2015 files: `res_` with a confidence if every box has a score, otherwise `gt_`."""
+    files, scored = {}, len(labels.boxes) and not np.isnan(labels.boxes.score).any()
+    for video, frame, boxes in labels.images():
+        lines = []
+        for quad, text, score, ignore in zip(boxes.outlines.tolist(), boxes.text, boxes.score, boxes.ignore):
+            said = shapes.DONT_CARE[0] if ignore else f"{score:.6f}" if scored and not text else " ".join((text or "").splitlines())
+            lines.append(",".join([*map(shapes.number, quad), said]) + "\n")
+        files[f"{'res' if scored else 'gt'}_{labels.image_stem(video, frame)}.txt"] = "".join(lines).encode()
+    write_files(files, path)

@@ -1,13 +1,13 @@
 """Large JSON record files a piece at a time: as Python objects they take ten times their size, and miss the cache."""
 
 import re
+from codecs import BOM_UTF8
 from collections.abc import Iterator
 from typing import Any
 
 import msgspec
 
 PIECE_BYTES = 1 << 19
-_BOM = b"\xef\xbb\xbf"
 _BETWEEN_ITEMS = re.compile(rb"\}\s*,(?=\s*\{)")
 _LINE_END = re.compile(rb"\n")
 _LIST = re.compile(rb"\s*\[")
@@ -34,7 +34,7 @@ def record_lists(data: bytes) -> dict[str | None, Iterator[list[Any]]]:
 
     This or its iterators raise `msgspec.DecodeError` for anything else; the whole file must then be parsed.
     """
-    view = memoryview(data)[len(_BOM) * data.startswith(_BOM) :]
+    view = memoryview(data)[len(BOM_UTF8) * data.startswith(BOM_UTF8) :]
     if _LIST.match(view):
         return {None: _items(view)}
     try:

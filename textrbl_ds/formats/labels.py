@@ -1,10 +1,19 @@
 """`Labels`: a label file's boxes, and what else the file says about them."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from textrbl_ds.boxes import Boxes
+from textrbl_ds.files import safe_stem
 from textrbl_ds.geometry import Size
+
+
+def place_of(image_stem: str) -> tuple[str, int]:
+    """An image's video and frame: a photograph is frame 0 of its own."""
+    match = re.fullmatch(r"(.+)\.frame([0-9]{6,8})", image_stem)
+    return (match[1], int(match[2])) if match else (image_stem, 0)
 
 
 @dataclass(frozen=True)
@@ -18,13 +27,19 @@ class Labels:
     sizes: Mapping[str, Size] = field(default_factory=dict)
     # The frame rate that the frame numbers refer to, where that need not be the video's own.
     fps: float | None = None
+    # The format states whole tracks, but only on every so-many frames.
+    sparse: bool = False
+    # The file gives no size, so its coordinates are percentages until they meet their video.
+    percent: bool = False
+    # How an export names its frames' files.
+    image_ending: str = ".jpg"
     # The file's own image numbers (COCO), as video and frame.
     image_ids: Mapping[int, tuple[str, int]] = field(default_factory=dict)
 
     @property
     def complete(self) -> bool:
         """Whether the boxes are to be taken as they are, and not tracked."""
-        return self.whole_tracks or not self.boxes.keyframe.all()
+        return self.whole_tracks or not (self.sparse or self.boxes.keyframe.all())
 
     def visible_by_video(self) -> list[tuple[str, Boxes]]:
         """Each video's boxes, by frame and ID, without the records that only say `outside`."""
@@ -32,13 +47,40 @@ class Labels:
         found = dict(self.boxes[~self.boxes.outside].sorted().by_video())
         return [(video, found.get(video, Boxes.empty())) for video in sorted({*found, *self.frames})]
 
+    def frames_of(self, video: str, boxes: Boxes) -> list[int]:
+        return sorted({*self.frames.get(video, ()), *boxes.frame.tolist()})
+
+    def images(self) -> Iterator[tuple[str, int, Boxes]]:
+        """Every frame that has boxes or is known to have none."""
+        nothing = Boxes.empty()
+        for video, boxes in self.visible_by_video():
+            by_frame = dict(boxes.by_frame())
+            for frame in self.frames_of(video, boxes):
+                yield video, frame, by_frame.get(frame, nothing)
+
+    @cached_property
+    def _stills(self) -> set[str]:
+        moving = {self.boxes.videos[number] for number in set(self.boxes.video[self.boxes.frame > 0].tolist())}
+        return {*self.boxes.videos, *self.frames} - moving - {video for video, frames in self.frames.items() if any(frames)}
+
+    def image_stem(self, video: str, frame: int) -> str:
+        """For formats that know only images. `place_of` reads it back."""
+        return safe_stem(video) if video in self._stills else f"{safe_stem(video)}.frame{frame:06}"
+
+    def image_file(self, video: str, frame: int) -> str:
+        return f"images/{self.image_stem(video, frame)}{self.image_ending}"
+
     @classmethod
     def merge(cls, parts: Sequence["Labels"]) -> "Labels":
+        frames: dict[str, list[int]] = {}
+        for part in parts:
+            for video, own in part.frames.items():
+                frames.setdefault(video, []).extend(own)
         return cls(
             Boxes.concat([part.boxes for part in parts]),
-            bool(parts) and all(part.whole_tracks for part in parts),
-            {video: frames for part in parts for video, frames in part.frames.items()},
-            {video: size for part in parts for video, size in part.sizes.items()},
-            None,
-            {key: place for part in parts for key, place in part.image_ids.items()},
+            whole_tracks=all(part.whole_tracks for part in parts),
+            frames=frames,
+            sizes={video: size for part in parts for video, size in part.sizes.items()},
+            percent=any(part.percent for part in parts),
+            image_ids={key: place for part in parts for key, place in part.image_ids.items()},
         )

@@ -1,0 +1,1 @@
+"""The stroke-filter caption detector, stage by stage."""

@@ -1,0 +1,78 @@
+"""The stroke detector: recall and precision by language, an ablation, and speed.
+
+python benchmarks/captions.py [SEED]
+"""
+
+import shutil
+import sys
+from dataclasses import replace
+
+import av
+import cv2
+import numpy as np
+from common import DATA, call, scratch, show
+
+from textrbl_ds import Boxes, open_video, read_boxes
+from textrbl_ds.baselines import load_detector, pipeline, predict
+from textrbl_ds.baselines.stroke import maps
+from textrbl_ds.baselines.stroke.svm import SVM
+from textrbl_ds.baselines.stroke.temporal import find_captions
+from textrbl_ds.builder import render_sample
+from textrbl_ds.builder.sample.captions import LANGUAGES
+from textrbl_ds.eval import evaluate
+
+CLIPS = 36
+
+
+def scores(predicted, truth):
+    counts = evaluate(predicted, truth=truth, frames="all", box_format="xywh", frame_base=0, metrics="detection").configs["raw"].all
+    return [f"{100 * counts.recall:.1f}", f"{100 * counts.precision:.1f}"]
+
+
+def accuracy(folder):
+    detector, truth = load_detector("stroke"), read_boxes(folder / "reference")
+    videos = {path.stem: open_video(path) for path in sorted(folder.glob("*.mp4"))}
+
+    def whole(variant):
+        return Boxes.concat([find_captions(name, video.frames(), variant) for name, video in videos.items()])
+
+    found, rows = whole(detector), []
+    for number, language in enumerate(LANGUAGES):
+        names = list(videos)[number :: len(LANGUAGES)]
+        rows.append([language, *scores(found.of_videos(names), truth.of_videos(names))])
+    rows.append(["all", *scores(found, truth)])
+    rows.append(["without the SVM", *scores(whole(replace(detector, svm=SVM.constant(1))), truth)])
+    rows.append(["without the pyramid", *scores(whole(replace(detector, levels=1)), truth)])
+    stills = [pipeline.detect_only(name, (f for f in video.frames() if f.index % 12 == 0), detector) for name, video in videos.items()]
+    rows.append(["without the temporal stage", *scores(Boxes.concat(stills), truth[truth.frame % 12 == 0])])
+    show(f"{len(videos)} clips of rendered captions at 352 x 288", ["", "Recall", "Precision"], rows)
+
+
+def speed(folder, under):
+    stroke, dbnet, rows = load_detector("stroke"), load_detector("dbnet", device="cpu"), []
+    render_sample(folder / "long", 1, 1, frames=3000, captions=True, over=under)
+    render_sample(folder / "large", 1, 1, frames=50, size=(1920, 1080), captions=True, over=under)
+    for name in ("long", "large"):
+        frames = list(open_video(folder / name / "captions_000.mp4").frames(0, 300))[::10]
+        ours, theirs = (call(lambda: [detect(frame) for frame in frames]) / len(frames) for detect in (stroke, dbnet))  # noqa: B023
+        rows.append(["A {} x {} frame".format(*frames[0].size), f"{1e3 * ours:.1f} ms", f"DBNet {1e3 * theirs:.1f} ms", f"{ours / theirs:.2f}"])
+    path = folder / "long" / "captions_000.mp4"
+    ours = call(lambda: predict("stroke", input=path, captions=True))
+    theirs = call(lambda: sum(1 for _ in av.open(path).decode(video=0)))
+    rows.append([f"120 s of video ({120 / ours:.0f}x real time)", f"{ours:.2f} s", f"decoding {theirs:.2f} s", f"{ours / theirs:.2f}"])
+    response = np.random.default_rng(0).integers(256, size=(1080, 1920), dtype=np.uint8)
+    large, small = (call(lambda: maps.density_map(response, (side, side)), 20) for side in (101, 17))  # noqa: B023
+    rows.append(["Density, window 101", f"{1e3 * large:.2f} ms", f"window 17 {1e3 * small:.2f} ms", f"{large / small:.2f}"])
+    show(f"Speed, {cv2.getNumThreads()} thread(s)", ["", "Stroke", "Beside", "Ratio"], rows)
+
+
+def main(seed=107):
+    with scratch() as folder:
+        under = shutil.copytree(DATA / "odd", folder / "footage") if DATA.is_dir() else None
+        render_sample(folder / "clips", CLIPS, seed, captions=True, over=under)
+        accuracy(folder / "clips")
+        speed(folder, under and under / "hard_cuts.mp4")
+
+
+if __name__ == "__main__":
+    main(*map(int, sys.argv[1:]))

@@ -1,0 +1,47 @@
+"""`write_space`: a folder that runs the leaderboard as a Hugging Face Space."""
+
+import re
+import shutil
+from importlib import import_module, metadata
+from pathlib import Path
+
+from textrbl_ds.errors import InputError
+from textrbl_ds.files import PathLike
+
+_README = """---
+title: textrbl leaderboard
+sdk: gradio
+sdk_version: {gradio}
+python_version: "3.11"
+app_file: app.py
+---
+
+Add a secret named `HF_TOKEN` that can read `{labels}` and write `{entries}`. Both must stay private.
+"""
+_APP = """import os
+
+from textrbl_ds.leaderboard import serve
+from textrbl_ds.leaderboard.mirror import require_private
+
+require_private("{labels}")
+serve("{labels}", mirror="{entries}", host=os.environ.get("GRADIO_SERVER_NAME", "0.0.0.0"), behind_proxy=True).wait()
+"""
+_NEEDS = ("huggingface_hub", "jinja2", "lap", "msgspec", "numpy", "pyarrow", "typer")
+
+
+def write_space(out: PathLike, labels: str, entries: str) -> Path:
+    """`labels` and `entries` are private dataset repositories. The code is copied in, so the Space needs no install."""
+    folder = Path(out)
+    for repository in (labels, entries):
+        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository):
+            raise InputError(f"{repository!r} is not a Hub repository. Write it as OWNER/NAME.")
+    if folder.exists() and any(folder.iterdir()):
+        raise InputError(f"{folder}: it is not empty. Name a new folder.")
+    others = shutil.ignore_patterns("__pycache__", "builder", "baselines", "eval", "leaderboard", "tracking")
+    for package in ("textrbl_ds", "textrbl_ds.eval", "textrbl_ds.leaderboard"):
+        shutil.copytree(import_module(package).__path__[0], folder.joinpath(*package.split(".")), ignore=others)
+    names = {"labels": labels, "entries": entries}
+    (folder / "README.md").write_text(_README.format(gradio=metadata.version("gradio"), **names))
+    (folder / "app.py").write_text(_APP.format(**names))
+    (folder / "requirements.txt").write_text("".join(f"{name}=={metadata.version(name)}\n" for name in _NEEDS))
+    return folder

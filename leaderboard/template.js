@@ -1,0 +1,1 @@
+$("button").onclick = async () => download("template.json", await ask("template"));

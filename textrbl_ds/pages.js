@@ -1,0 +1,27 @@
+// What both pages share. `element` is the widget's root, given by Gradio.
+const $ = (selector) => element.querySelector(selector);
+
+// Children that are strings become text, never markup.
+function make(tag, attributes = {}, ...children) {
+  const svg = ["svg", "path", "circle", "text", "title"].includes(tag);
+  const node = svg ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) {
+    if (name.startsWith("on")) node[name] = value;
+    else if (value !== false && value != null) node.setAttribute(name, value === true ? "" : value);
+  }
+  node.append(...children.flat().filter((child) => child != null && child !== false));
+  return node;
+}
+
+async function ask(name, argument = {}) {
+  const response = await fetch(`textrbl/${name}`, { method: "POST", body: JSON.stringify(argument) });
+  const answer = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
+  if (!response.ok) throw Object.assign(new Error(answer.error), { kind: answer.kind });
+  return answer;
+}
+
+function download(name, text) {
+  const link = make("a", { download: name, href: URL.createObjectURL(new Blob([text])) });
+  link.click();
+  URL.revokeObjectURL(link.href);
+}
