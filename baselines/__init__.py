@@ -8,8 +8,8 @@ __all__ = ["demo", "installed_detectors", "load_detector", "predict", "reference
 
 if TYPE_CHECKING:
     from textrbl_ds.baselines.detectors import installed_detectors, load_detector
-    from textrbl_ds.baselines.references import reference_submissions
     from textrbl_ds.baselines.prediction import predict
+    from textrbl_ds.baselines.references import reference_submissions
     from textrbl_ds.baselines.reproduction import reproduce
     from textrbl_ds.baselines.tour import demo
     from textrbl_ds.baselines.training import train

@@ -11,7 +11,9 @@ from textrbl_ds.errors import InputError
 app = typer.Typer()
 PANEL = "Baselines"
 
-Device = Annotated[str | None, typer.Option(metavar="NAME", help="cpu, cuda or cuda:N.", show_default="cuda if there is one")]
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="cpu, cuda or cuda:N.", show_default="cuda if there is one")
+]
 
 
 @app.command(rich_help_panel="Start here")
@@ -29,7 +31,8 @@ def demo(
         terminal.print_json(made)
         return
     terminal.say(
-        f"Rendered {made.clips}/, tracked its first-frame boxes (mIoU {made.label_miou:.3f} against exact truth) and built"
+        f"Rendered {made.clips}/, tracked its first-frame boxes (mIoU {made.label_miou:.3f} against exact"
+        " truth) and built"
         f" {made.dataset}/.\nThe scores are of the {tour.DETECTOR} detector, run every {tour.REDETECT} frames, with the"
         f" {tour.TRACKER} tracker.\n\n{tables.render(made.scores)}\n"
     )
@@ -40,7 +43,9 @@ def demo(
         "textrbl build MY_CLIPS --out my-dataset": "and build it",
         """python -c 'from datasets import load_dataset; print(load_dataset("textrbl", "blur"))'""": "",
     }
-    terminal.say(f"One moment in Raw, Blur and LR, with labels in green and predictions in blue: {made.picture}\n\nNext:")
+    terminal.say(
+        f"One moment in Raw, Blur and LR, with labels in green and predictions in blue: {made.picture}\n\nNext:"
+    )
     for command, purpose in steps.items():
         terminal.say(f"  {command:62}  # {purpose}" if purpose else f"  {command}")
 
@@ -48,22 +53,36 @@ def demo(
 @app.command(rich_help_panel=PANEL)
 def predict(
     detector: Annotated[
-        str, typer.Option(metavar="NAME", help="psenet, dbnet, jiang, stroke, truth (a control), onnx:MODEL or module:function.")
+        str,
+        typer.Option(
+            metavar="NAME", help="psenet, dbnet, jiang, stroke, truth (a control), onnx:MODEL or module:function."
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The predictions: .json, .jsonl, .csv or .parquet.")],
     tracker: Annotated[
-        str | None, typer.Option(metavar="NAME", help="kcf, samf, planar or still (a control).", show_default="detect every frame")
+        str | None,
+        typer.Option(metavar="NAME", help="kcf, samf, planar or still (a control).", show_default="detect every frame"),
     ] = None,
     dataset: terminal.OptionalDataset = None,
-    input: Annotated[Path | None, typer.Option(metavar="PATH", help="A video, a photograph, or a folder of them.")] = None,
+    input: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A video, a photograph, or a folder of them.")
+    ] = None,
     split: Annotated[str, typer.Option(metavar="NAME")] = "test",
     config: Annotated[str | None, typer.Option(metavar="NAME", show_default="all three")] = None,
     redetect: Annotated[int | None, typer.Option(metavar="K", help="Detect again every K frames, keeping IDs.")] = None,
     failure_detection: Annotated[bool, typer.Option(help="Stop a track when its evidence fails.")] = True,
-    captions: Annotated[bool, typer.Option("--captions", help="With stroke: find timed captions, and print their spans.")] = False,
-    stages: Annotated[Path | None, typer.Option(metavar="PICTURE", help="With stroke: draw its four stages on the first frame.")] = None,
-    weights: Annotated[Path | None, typer.Option(metavar="FILE", help="From `textrbl train`.", show_default="shipped")] = None,
-    side: Annotated[int | None, typer.Option(help="The longer side at which a network sees frames.", show_default="768 to 1312")] = None,
+    captions: Annotated[
+        bool, typer.Option("--captions", help="With stroke: find timed captions, and print their spans.")
+    ] = False,
+    stages: Annotated[
+        Path | None, typer.Option(metavar="PICTURE", help="With stroke: draw its four stages on the first frame.")
+    ] = None,
+    weights: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="From `textrbl train`.", show_default="shipped")
+    ] = None,
+    side: Annotated[
+        int | None, typer.Option(help="The longer side at which a network sees frames.", show_default="768 to 1312")
+    ] = None,
     device: Device = None,
     as_json: terminal.AsJson = False,
 ) -> None:
@@ -89,23 +108,38 @@ def predict(
             progress=progress,
         )
     counts = {name: len(boxes) for name, boxes in predictions.items()}
-    spans = [span for name, boxes in predictions.items() for span in prediction.spans_of(boxes, name)] if captions else []
+    spans = (
+        [span for name, boxes in predictions.items() for span in prediction.spans_of(boxes, name)] if captions else []
+    )
     if as_json:
         terminal.print_json({"out": out, "boxes": counts, **({"captions": spans} if captions else {})})
         return
     if spans:
-        rows = [[s.video_id, s.config, s.instance_id, f"{s.start}-{s.end}", " ".join(f"{v:.0f}" for v in s.bbox)] for s in spans]
+        rows = [
+            [s.video_id, s.config, s.instance_id, f"{s.start}-{s.end}", " ".join(f"{v:.0f}" for v in s.bbox)]
+            for s in spans
+        ]
         terminal.say(terminal.table([["Video", "Config", "Caption", "Frames", "x y width height"], *rows], left=2))
     terminal.say(f"Wrote {sum(counts.values()):,} boxes to {out}.")
 
 
 @app.command(rich_help_panel=PANEL)
 def train(
-    detector: Annotated[str, typer.Option(metavar="NAME", help="psenet, dbnet, jiang, all (three heads at once) or stroke.")],
-    data: Annotated[str, typer.Option(metavar="raw|blur|lr4x|mix", help="Mix has as many frames as each of the others.")] = "mix",
+    detector: Annotated[
+        str, typer.Option(metavar="NAME", help="psenet, dbnet, jiang, all (three heads at once) or stroke.")
+    ],
+    data: Annotated[
+        str, typer.Option(metavar="raw|blur|lr4x|mix", help="Mix has as many frames as each of the others.")
+    ] = "mix",
     dataset: Annotated[
         str | None,
-        typer.Option("--dataset", "--photos", metavar="PATH", help="A built dataset, or labelled photographs.", show_default="textrbl"),
+        typer.Option(
+            "--dataset",
+            "--photos",
+            metavar="PATH",
+            help="A built dataset, or labelled photographs.",
+            show_default="textrbl",
+        ),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", show_default="NAME.safetensors, or stroke.npz")] = None,
     steps: int = 2000,
@@ -152,10 +186,16 @@ def train(
 @app.command(rich_help_panel=PANEL)
 def reproduce(
     dataset: terminal.DatasetOption = "textrbl",
-    out: Annotated[Path, typer.Option(metavar="DIR", help="For the tables, and the work that a rerun takes up.")] = Path("textrbl-tables"),
+    out: Annotated[
+        Path, typer.Option(metavar="DIR", help="For the tables, and the work that a rerun takes up.")
+    ] = Path("textrbl-tables"),
     tables: Annotated[str, typer.Option(metavar="LIST", help="Which of the paper's tables.")] = "2,3,4,5,6,7",
-    manual: Annotated[Path | None, typer.Option(metavar="PATH", help="Table 2's manual labels.", show_default="the dataset's")] = None,
-    second: Annotated[str | None, typer.Option(metavar="PATH", help="Table 4's other dataset, or labelled photographs.")] = None,
+    manual: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Table 2's manual labels.", show_default="the dataset's")
+    ] = None,
+    second: Annotated[
+        str | None, typer.Option(metavar="PATH", help="Table 4's other dataset, or labelled photographs.")
+    ] = None,
     steps: Annotated[int, typer.Option(help="Of each fine-tuning.")] = 300,
     start: Annotated[str, typer.Option(help="The weights that every fine-tuning begins from.")] = "sharp",
     seed: int = 0,
@@ -169,7 +209,16 @@ def reproduce(
         raise InputError("--tables is empty. Give numbers from 2 to 7, such as 3,5.")
     with terminal.progress_bars() as progress:
         made = reproduction.reproduce(
-            dataset, out, tables=numbers, manual=manual, second=second, steps=steps, start=start, seed=seed, device=device, progress=progress
+            dataset,
+            out,
+            tables=numbers,
+            manual=manual,
+            second=second,
+            steps=steps,
+            start=start,
+            seed=seed,
+            device=device,
+            progress=progress,
         )
     if as_json:
         terminal.print_json(made)

@@ -43,7 +43,9 @@ def _view(random: Generator, whole: Crop, side: int) -> Crop:
     stretch = np.diag([np.exp(random.normal(0, 0.1)), 1, 1])
     matrix = scenery.similarity(np.zeros(2), np.full(2, side / 2), zoom, turn) @ stretch
     matrix = matrix @ scenery.similarity(np.clip(centre, reach, size - reach), np.zeros(2))
-    image: Array = cv2.warpAffine(whole.image, scenery.between_pixels(matrix)[:2], (side, side), borderValue=(115, 115, 115))
+    image: Array = cv2.warpAffine(
+        whole.image, scenery.between_pixels(matrix)[:2], (side, side), borderValue=(115, 115, 115)
+    )
     return Crop(image, geometry.transformed(whole.quads, matrix), whole.ignore)
 
 
@@ -51,8 +53,12 @@ def _phrase(random: Generator) -> str:
     """Half are letters of one phrase's language in random order, so that the phrases cannot be learnt by heart."""
     if random.random() < 0.5:
         return lettering.sign_phrase(random)
-    letters = list("".join(lettering.phrases(lettering.pick(random, ("en", "en", "caption-en", "caption-zh", "zh", "ja")))))
-    words = ["".join(random.choice(letters, random.integers(2, 8))).replace(" ", "e") for _ in range(random.integers(1, 4))]
+    letters = list(
+        "".join(lettering.phrases(lettering.pick(random, ("en", "en", "caption-en", "caption-zh", "zh", "ja"))))
+    )
+    words = [
+        "".join(random.choice(letters, random.integers(2, 8))).replace(" ", "e") for _ in range(random.integers(1, 4))
+    ]
     return " ".join(words).upper() if random.random() < 0.3 else " ".join(words)
 
 
@@ -73,7 +79,9 @@ def _with_signs(random: Generator, crop: Crop, count: int) -> Crop:
         pole = camera.passing_pole(random, (side, side), 1, random.uniform(0.05, 0.15)).texture
         left, boxes = int(random.integers(side - pole.shape[1])), geometry.bounds(quads)
         image[:, left : left + pole.shape[1]] = pole
-        ignore |= geometry.intersection(boxes, np.array([left, 0, pole.shape[1], side])) > camera.MAX_HIDDEN * geometry.area(boxes)
+        ignore |= geometry.intersection(
+            boxes, np.array([left, 0, pole.shape[1], side])
+        ) > camera.MAX_HIDDEN * geometry.area(boxes)
     return Crop(image, quads, ignore)
 
 
@@ -95,12 +103,14 @@ def degraded(random: Generator, image: Array, config: str) -> Pixels:
         image = cv2.filter2D(image, -1, smear)
     elif config != "raw":
         small = round(image.shape[0] / random.uniform(2.5, 4.5))
-        image = cv2.resize(np.asarray(Image.fromarray(image).resize((small, small), Image.Resampling.BICUBIC)), image.shape[:2])
+        image = cv2.resize(
+            np.asarray(Image.fromarray(image).resize((small, small), Image.Resampling.BICUBIC)), image.shape[:2]
+        )
     return np.asarray(image, dtype=np.uint8)
 
 
 class Cropper:
-    """`rendered` is the share of crops that show rendered signs: two thirds on rendered streets, the rest on examples."""
+    """`rendered` is the share of crops with rendered signs: two thirds on rendered streets, the rest on examples."""
 
     def __init__(self, examples: Examples, side: int, rendered: float) -> None:
         self._examples, self._side, self._rendered = examples, side, rendered

@@ -36,7 +36,10 @@ def _stroke(options: Options) -> Detector:
     return StrokeDetector.load(options.weights)
 
 
-DETECTORS: dict[str, Callable[[Options], Detector]] = {**{name: partial(_neural, name) for name in HEADS}, "stroke": _stroke}
+DETECTORS: dict[str, Callable[[Options], Detector]] = {
+    **{name: partial(_neural, name) for name in HEADS},
+    "stroke": _stroke,
+}
 
 
 def installed_detectors() -> dict[str, Callable[[], Detector]]:
@@ -46,7 +49,10 @@ def installed_detectors() -> dict[str, Callable[[], Detector]]:
 
 
 def load_detector(
-    detector: str | Callable[..., Any], weights: PathLike | None = None, device: str | None = None, side: int | None = None
+    detector: str | Callable[..., Any],
+    weights: PathLike | None = None,
+    device: str | None = None,
+    side: int | None = None,
 ) -> Detector:
     """A name in `DETECTORS`, `onnx:PATH_OR_HUB_FILE`, `module:function`, or such a function itself."""
     within("--side", side or 32, 32, 8192)
@@ -54,7 +60,9 @@ def load_detector(
         return DETECTORS[detector](Options(None if weights is None else Path(weights), device, side))
     if isinstance(detector, str) and ":" not in detector:
         choices = ", ".join([*DETECTORS, "truth", "onnx:MODEL", "module:function"])
-        raise InputError(f"There is no detector {detector!r}.{did_you_mean(detector, DETECTORS)} Choose from: {choices}.")
+        raise InputError(
+            f"There is no detector {detector!r}.{did_you_mean(detector, DETECTORS)} Choose from: {choices}."
+        )
     if weights is not None:
         raise InputError(f"--weights is for {', '.join(DETECTORS)}; this detector brings its own.")
     if isinstance(detector, str) and detector.startswith("onnx:"):

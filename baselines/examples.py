@@ -10,12 +10,12 @@ import numpy as np
 from textrbl_ds import geometry
 from textrbl_ds.arrays import Array, Floats
 from textrbl_ds.baselines.detection import Detections
-from textrbl_ds.eval.matching import match
-from textrbl_ds.eval.results import Counts
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sources import labelled_photos
 from textrbl_ds.dataset import Dataset
 from textrbl_ds.errors import InputError, one_of
+from textrbl_ds.eval.matching import match
+from textrbl_ds.eval.results import Counts
 from textrbl_ds.files import PathLike
 from textrbl_ds.frames import EncodedFrame, Frame, read_image
 from textrbl_ds.manifest import MANIFEST
@@ -46,7 +46,8 @@ def split_examples(dataset: Dataset, split: str, configs: tuple[str, ...], most:
     """The configs take turns, so a mix has as many frames as each of its parts."""
     labels, entries = dataset.labels(split), dataset.videos(split)
     step = -(-sum(len(entry.frames) for entry in entries) // most)
-    by_video, examples = dict(labels[~labels.outside].by_video()), []
+    by_video = dict(labels[~labels.outside].by_video())
+    examples: list[Example] = []
     for entry in entries:
         for index in entry.frames[::step]:
             config, only = configs[len(examples) % len(configs)], range(index, index + 1)
@@ -64,16 +65,22 @@ def find_examples(source: PathLike, data: str, hold_out: int = 0) -> Examples:
     """`data` is a config or "mix". Of photographs, every `hold_out`th by sorted name is set aside."""
     if Path(source).is_dir() and not (Path(source) / MANIFEST).exists():
         everything = [Example(partial(_photo, photo.path), photo.labels) for photo in labelled_photos(Path(source))]
-        if not (examples := [example for number, example in enumerate(everything, 1) if not hold_out or number % hold_out]):
+        if not (
+            examples := [example for number, example in enumerate(everything, 1) if not hold_out or number % hold_out]
+        ):
             raise InputError(f"{source}: --hold-out {hold_out} leaves no photograph to train on.")
         train = [example for number, example in enumerate(examples, 1) if number % VALIDATION_EVERY]
         degrade = PHOTO_CONFIGS if one_of("--data", data, (*PHOTO_CONFIGS, "mix")) == "mix" else (data,)
         validation = examples[VALIDATION_EVERY - 1 :: VALIDATION_EVERY][:MAX_VALIDATION_FRAMES]
         return Examples(train, validation, data, degrade, everything[hold_out - 1 :: hold_out] if hold_out else [])
     dataset = Dataset(source)
-    configs = dataset.parameters.configs if one_of("--data", data, (*dataset.parameters.configs, "mix")) == "mix" else (data,)
+    configs = (
+        dataset.parameters.configs if one_of("--data", data, (*dataset.parameters.configs, "mix")) == "mix" else (data,)
+    )
     open_splits = set(dataset.manifest.splits) - set(dataset.manifest.hidden_splits)
-    validation = split_examples(dataset, "validation", configs, MAX_VALIDATION_FRAMES) if "validation" in open_splits else []
+    validation = (
+        split_examples(dataset, "validation", configs, MAX_VALIDATION_FRAMES) if "validation" in open_splits else []
+    )
     return Examples(split_examples(dataset, "train", configs, MAX_FRAMES), validation, data)
 
 
@@ -85,7 +92,9 @@ def counts_on(examples: Sequence[Example], found: Sequence[Detections]) -> Count
 
     def table(quads: list[Floats], **columns: Array) -> Boxes:
         video, outlines = np.repeat(np.arange(len(names)), list(map(len, quads))), np.concatenate(quads)
-        return Boxes.of(names, np.zeros_like(video), video=video, quad=outlines, bbox=geometry.bounds(outlines), **columns)
+        return Boxes.of(
+            names, np.zeros_like(video), video=video, quad=outlines, bbox=geometry.bounds(outlines), **columns
+        )
 
     truth = table([e.boxes.outlines for e in examples], ignore=np.concatenate([e.boxes.ignore for e in examples]))
     matching = match(truth, table([each.quads for each in found]), "icdar")

@@ -30,7 +30,9 @@ def _key(*parts: object) -> str:
 
 
 class Experiments:
-    def __init__(self, dataset: PathLike, out: Path, steps: int, start: str, seed: int, device: str | None, progress: Progress) -> None:
+    def __init__(
+        self, dataset: PathLike, out: Path, steps: int, start: str, seed: int, device: str | None, progress: Progress
+    ) -> None:
         self.dataset = Dataset(dataset)
         self.truth, self.configs = dataset_truth(self.dataset, "test"), self.dataset.parameters.configs
         self._steps, self._start, self._seed, self._device, self._progress = steps, start, seed, device, progress
@@ -46,7 +48,17 @@ class Experiments:
 
         if not (path := self._folder / f"{head}-{name}.safetensors").exists():
             schedule, progress = Schedule(self._steps, rate=RATE, seed=self._seed), self._stage(f"{head} on {name}")
-            train_network([head], replace(examples(), validation=[]), path, schedule, self._start, None, self._device, progress, lambda note: None)
+            train_network(
+                [head],
+                replace(examples(), validation=[]),
+                path,
+                schedule,
+                self._start,
+                None,
+                self._device,
+                progress,
+                lambda note: None,
+            )
         return path
 
     def tuned(self, head: str, data: str) -> Path:
@@ -66,19 +78,27 @@ class Experiments:
         if (Path(second) / MANIFEST).exists():
             examples = split_examples(Dataset(second), "test", ("raw",), most=200)
         else:
-            examples = find_examples(second, "raw", HOLD_OUT).held_out
+            examples = list(find_examples(second, "raw", HOLD_OUT).held_out)
         detector = load_detector("jiang", weights, self._device)
         return counts_on(examples, [detector(example.frame()) for example in examples])
 
     def _counts(self, predictions: dict[str, Boxes], frames: str) -> list[Counts]:
         # They are our own, so a bad model is never taken for a wrong convention.
-        scored = [score({name: boxes}, self.truth, metrics=(), declared=Conventions(0, "xywh", name)) for name, boxes in predictions.items()]
+        scored = [
+            score({name: boxes}, self.truth, metrics=(), declared=Conventions(0, "xywh", name))
+            for name, boxes in predictions.items()
+        ]
         return [getattr(scores, frames) for result in scored for scores in result.configs.values()]
 
     def first_frames(self, head: str, weights: Path) -> list[Counts]:
         detector, entries = load_detector(head, weights, self._device), self.dataset.videos("test")
         found = {
-            config: Boxes.concat([pipeline.detect_only(e.video_id, self.dataset.frames(e, config, e.frames[:1]), detector) for e in entries])
+            config: Boxes.concat(
+                [
+                    pipeline.detect_only(e.video_id, self.dataset.frames(e, config, e.frames[:1]), detector)
+                    for e in entries
+                ]
+            )
             for config in self.configs
         }
         return self._counts(found, "first")

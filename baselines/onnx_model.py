@@ -26,7 +26,9 @@ def _model_file(name: str) -> str:
     try:
         return str(hf_hub_download("/".join(parts[:2]), "/".join(parts[2:]) or "inference.onnx"))
     except (OSError, ValueError) as error:
-        raise InputError(f"{name}: no such file, and the Hub did not give it ({str(error).strip().splitlines()[0]}).") from None
+        raise InputError(
+            f"{name}: no such file, and the Hub did not give it ({str(error).strip().splitlines()[0]})."
+        ) from None
 
 
 class OnnxDetector:
@@ -49,6 +51,8 @@ class OnnxDetector:
             output = self._session.run(None, {self._session.get_inputs()[0].name: planes[None]})[0]
             probability = output.reshape(image.shape[:2])
         except Exception as error:
-            raise InputError(f"{self._name}: it does not map an image of any size to a text map of that size ({error}).") from None
+            raise InputError(
+                f"{self._name}: it does not map an image of any size to a text map of that size ({error})."
+            ) from None
         quads, scores = dbnet.decode_probability(probability)
         return Detections(quads * np.tile(back, 4), scores)

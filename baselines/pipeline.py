@@ -25,10 +25,19 @@ MAX_MISSES = 2  # detections in a row that a track may go without
 MAX_ABSENCE = 6  # detections after which a stopped track's ID is given up
 
 
-def as_boxes(video_id: str, frames: list[int], quads: list[Floats], scores: list[float], ids: list[int] | None, size: geometry.Size) -> Boxes:
+def as_boxes(
+    video_id: str,
+    frames: list[int],
+    quads: list[Floats],
+    scores: list[float],
+    ids: list[int] | None,
+    size: geometry.Size,
+) -> Boxes:
     outlines = np.array(quads).reshape(-1, 8)
     columns = {"quad": outlines.round(1), "bbox": geometry.clip(geometry.bounds(outlines), size).round(1)}
-    columns |= {"score": np.array(scores).round(3)} | ({} if ids is None else {"instance_id": np.array(ids, dtype=np.int64)})
+    columns |= {"score": np.array(scores).round(3)} | (
+        {} if ids is None else {"instance_id": np.array(ids, dtype=np.int64)}
+    )
     boxes = Boxes.of([video_id], np.array(frames, dtype=np.int64), **columns)
     return boxes[geometry.area(boxes.bbox) > 0]
 
@@ -65,7 +74,9 @@ class _Tracks:
         from textrbl_ds.tracking.follower import Follower
 
         box = geometry.bounds(quad)
-        return _Track(quad, score, Follower(tracker_named(self._tracker)(frame, box, quad, self._detect_failure), frame, box))
+        return _Track(
+            quad, score, Follower(tracker_named(self._tracker)(frame, box, quad, self._detect_failure), frame, box)
+        )
 
     def step(self, frame: Frame) -> None:
         for track in self.by_id.values():
@@ -89,7 +100,12 @@ class _Tracks:
             if boxes[row, 2:].min() < 1:
                 continue
             key = keys[partners[row]] if row in partners else next(self._ids)
-            if row in partners and (old := self.by_id[key]).running and old.follower and overlap[row, partners[row]] > WELL_TRACKED:
+            if (
+                row in partners
+                and (old := self.by_id[key]).running
+                and old.follower
+                and overlap[row, partners[row]] > WELL_TRACKED
+            ):
                 old.misses, old.score = 0, float(found.scores[row])
             else:
                 self.by_id[key] = self._started(frame, found.quads[row], float(found.scores[row]))

@@ -26,7 +26,9 @@ class Plugin:
             try:
                 function = resolve_name(function)
             except (ImportError, AttributeError, ValueError) as error:
-                raise InputError(f"--detector {self._name}: {error}. Give module:function, importable from here.") from None
+                raise InputError(
+                    f"--detector {self._name}: {error}. Give module:function, importable from here."
+                ) from None
         if not callable(function):
             raise InputError(f"--detector {self._name}: that is not a function.")
         self._function = function
@@ -37,7 +39,9 @@ class Plugin:
             rows = [] if found is None else list(found)
             records = [{**(row if isinstance(row, Mapping) else _record(row)), "frame": 0} for row in rows]
         except (TypeError, ValueError, KeyError):
-            raise InputError(f"{source} is not a list of [x, y, width, height] or of 8 corner numbers, with or without a score.") from None
+            raise InputError(
+                f"{source} is not a list of [x, y, width, height] or of 8 corner numbers, with or without a score."
+            ) from None
         boxes = Boxes.from_records(records, source, "frame")
         return Detections(boxes.outlines, np.array(boxes.score))
 

@@ -50,7 +50,14 @@ class Span:
 
 def spans_of(captions: Boxes, config: str) -> list[Span]:
     return [
-        Span(video_id, config, key, int(boxes.frame[rows].min()), int(boxes.frame[rows].max()), boxes.bbox[rows[0]].tolist())
+        Span(
+            video_id,
+            config,
+            key,
+            int(boxes.frame[rows].min()),
+            int(boxes.frame[rows].max()),
+            boxes.bbox[rows[0]].tolist(),
+        )
         for video_id, boxes in captions.by_video()
         for key, rows in groups(boxes.instance_id)
     ]
@@ -106,7 +113,9 @@ def _one_at_a_time(detector: Detector) -> Detector:
     return detector if getattr(detector, "thread_safe", False) else detect
 
 
-def run_all(sources: list[Source], method: Callable[[Source, Iterable[Frame]], Boxes], progress: Progress) -> dict[str, Boxes]:
+def run_all(
+    sources: list[Source], method: Callable[[Source, Iterable[Frame]], Boxes], progress: Progress
+) -> dict[str, Boxes]:
     advance = stepper(progress, "Predicting frames", sum(source.length for source in sources))
 
     def run(source: Source) -> Boxes:
@@ -164,11 +173,15 @@ def predict(
         records.check_suffix(Path(out))
     if input is not None:
         if detector == TRUTH:
-            raise InputError("--detector truth reads a dataset's labels. For videos with keyframes, use `textrbl track`.")
+            raise InputError(
+                "--detector truth reads a dataset's labels. For videos with keyframes, use `textrbl track`."
+            )
         files = footage_in(Path(input))
-        if out is not None and Path(out).resolve().with_suffix("") in [file.resolve().with_suffix("") for file in files]:
-            if Path(out).exists():
-                raise InputError(f"{out}: this is the footage's label file, and would be overwritten. Choose another --out.")
+        beside = {file.resolve().with_suffix("") for file in files}
+        if out is not None and Path(out).exists() and Path(out).resolve().with_suffix("") in beside:
+            raise InputError(
+                f"{out}: this is the footage's label file, and would be overwritten. Choose another --out."
+            )
         sources = [_file_source(file, max(1, parallel.cores() // len(files))) for file in files]
     else:
         built = Dataset(dataset)
@@ -191,7 +204,9 @@ def predict(
             return find_captions(source.video_id, frames, detector_for(source))
         if tracker is None:
             return pipeline.detect_only(source.video_id, frames, detector_for(source))
-        return pipeline.detect_and_track(source.video_id, frames, detector_for(source), tracker, detect_failure, redetect)
+        return pipeline.detect_and_track(
+            source.video_id, frames, detector_for(source), tracker, detect_failure, redetect
+        )
 
     if stages is not None:
         from textrbl_ds.baselines.stroke.stages import draw_stages

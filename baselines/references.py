@@ -1,4 +1,7 @@
-"""The shipped predictions for the default sample's test split. `python -m textrbl_ds.baselines.references` remakes them."""
+"""The shipped predictions for the default sample's test split.
+
+`python -m textrbl_ds.baselines.references` remakes them.
+"""
 
 import sys
 from dataclasses import replace
@@ -29,10 +32,16 @@ def _keyframes(dataset: Dataset) -> Boxes:
 
 def is_default_sample(dataset: Dataset) -> bool:
     """Whether its test split shows the frozen scenes, which its keyframes tell."""
-    if dataset.parameters.scale != 4 or any(video.origin != "sample" or len(video.frames) != 57 for video in dataset.videos("test")):
+    if dataset.parameters.scale != 4 or any(
+        video.origin != "sample" or len(video.frames) != 57 for video in dataset.videos("test")
+    ):
         return False
     ours, frozen = _keyframes(dataset), read_boxes(KEYFRAMES)
-    return set(ours.videos) == set(frozen.videos) and len(ours) == len(frozen) and np.allclose(ours.bbox, frozen.bbox, atol=2)
+    return (
+        set(ours.videos) == set(frozen.videos)
+        and len(ours) == len(frozen)
+        and np.allclose(ours.bbox, frozen.bbox, atol=2)
+    )
 
 
 def reference_submissions(dataset: Dataset) -> list[tuple[str, str, Path]]:
@@ -51,7 +60,10 @@ def write_references(dataset: PathLike = DEFAULT_FOLDER, out: PathLike = SUBMISS
     from textrbl_ds.baselines.prediction import predict
 
     for detector, tracker in BASELINES:
-        upright = {name: replace(boxes, quad=boxes.quad * np.nan) for name, boxes in predict(detector, tracker, dataset=dataset).items()}
+        upright = {
+            name: replace(boxes, quad=boxes.quad * np.nan)
+            for name, boxes in predict(detector, tracker, dataset=dataset).items()
+        }
         records.write_configs(upright, Path(out) / file_name(detector, tracker))
 
 

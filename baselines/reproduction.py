@@ -43,7 +43,8 @@ def _claim(claim: str, gains: Sequence[float | None], what: str) -> str:
     known = [gain for gain in gains if gain is not None]
     wins = sum(gain > 0 for gain in known)
     verdict = "held" if known and wins == len(known) else "held in part" if wins else "did not hold"
-    return f'"{claim}" {verdict}: {what} rose in {wins} of {len(known)} cases, by {100 * fmean(known or [0]):+.2f} points on average.'
+    change = f"the mean change is {100 * fmean(known or [0]):+.2f} points"
+    return f'"{claim}" {verdict}: {what} rose in {wins} of {len(known)} cases; {change}.'
 
 
 def _gain(after: float | None, before: float | None) -> float | None:
@@ -63,7 +64,11 @@ def _table_2(work: Experiments, manual: PathLike | None) -> Section:
 
 def _table_3(work: Experiments) -> Section:
     data = dict(zip(("raw", "blur", "lr", "mix"), (*work.configs, "mix")))
-    scores = {(head, name): work.first_frames(head, work.tuned(head, config)) for head in HEADS for name, config in data.items()}
+    scores = {
+        (head, name): work.first_frames(head, work.tuned(head, config))
+        for head in HEADS
+        for name, config in data.items()
+    }
     rows = [[*key, *_cells(counts, paper.TABLE_3[key])] for key, counts in scores.items()]
     gains = [_gain(scores[head, "mix"][n].f, scores[head, "raw"][n].f) for head in HEADS for n in (1, 2)]
     table = Table(["Detector", "Trained on", *work.configs, "The paper's F"], rows, left=2)
@@ -77,14 +82,23 @@ def _table_4(work: Experiments, second: PathLike | None) -> Section:
     rows = []
     for name, with_raw in (("second", False), ("second + raw", True)):
         weights = work.tuned_with(second, with_raw)
-        rows.append([name, *_cells([work.on_second(second, weights), work.first_frames("jiang", weights)[0]], paper.TABLE_4[name])])
+        rows.append(
+            [
+                name,
+                *_cells([work.on_second(second, weights), work.first_frames("jiang", weights)[0]], paper.TABLE_4[name]),
+            ]
+        )
     return Section(title, Table(["Trained on", "second", "raw first frames", "The paper's F"], rows))
 
 
 def _table_5(work: Experiments) -> Section:
-    scores = {(head, tracker): work.all_frames(head, tracker, detect_failure=False) for head in HEADS for tracker in TRACKED}
+    scores = {
+        (head, tracker): work.all_frames(head, tracker, detect_failure=False) for head in HEADS for tracker in TRACKED
+    }
     rows = [[*key, *_cells(counts, paper.TABLE_5.get(key))] for key, counts in scores.items()]
-    on_blur = [_gain(scores[head, tracker][1].f, scores[head, "none"][1].f) for head in HEADS for tracker in ("kcf", "samf")]
+    on_blur = [
+        _gain(scores[head, tracker][1].f, scores[head, "none"][1].f) for head in HEADS for tracker in ("kcf", "samf")
+    ]
     scaled = [_gain(samf.f, kcf.f) for head in HEADS for samf, kcf in zip(scores[head, "samf"], scores[head, "kcf"])]
     findings = _claim("Tracking helps on blur", on_blur, "F on Blur"), _claim("SAMF beats KCF", scaled, "F")
     table = Table(["Detector", "Tracker", *work.configs, "The paper's F"], rows, left=2)
@@ -92,11 +106,17 @@ def _table_5(work: Experiments) -> Section:
 
 
 def _table_6(work: Experiments) -> Section:
-    scores = {(head, state): work.all_frames(head, "kcf", state == "on")[0] for head in HEADS for state in ("off", "on")}
+    scores = {
+        (head, state): work.all_frames(head, "kcf", state == "on")[0] for head in HEADS for state in ("off", "on")
+    }
     rows = [[*key, *_cells([counts], paper.TABLE_6[key])] for key, counts in scores.items()]
     gains = [_gain(scores[head, "on"].precision, scores[head, "off"].precision) for head in HEADS]
     table = Table(["Detector", "Failure detection", "raw", "The paper's F"], rows, left=2)
-    return Section("Table 6: all Raw frames with KCF, P / R / F", table, _claim("Failure detection raises precision", gains, "precision"))
+    return Section(
+        "Table 6: all Raw frames with KCF, P / R / F",
+        table,
+        _claim("Failure detection raises precision", gains, "precision"),
+    )
 
 
 def _table_7(work: Experiments) -> Section:
@@ -107,7 +127,9 @@ def _table_7(work: Experiments) -> Section:
         start = time.perf_counter()
         run()
         theirs = paper.TABLE_7.get((head, tracker))
-        rows.append([head, tracker, f"{frames / (time.perf_counter() - start):.1f}", None if theirs is None else f"{theirs:g}"])
+        rows.append(
+            [head, tracker, f"{frames / (time.perf_counter() - start):.1f}", None if theirs is None else f"{theirs:g}"]
+        )
     table = Table(["Detector", "Tracker", "Here", "The paper's"], rows, left=2)
     return Section("Table 7: frames a second on one Raw test video, reading included", table)
 
@@ -148,8 +170,10 @@ def reproduce(
     }
     footage = "rendered sample footage" if work.dataset.manifest.is_sample else "this dataset"
     about = (
-        f"Measured on {footage} ({len(work.truth.videos)} test videos, labels {work.truth.fingerprint}), in percent. Each model is"
-        f" fine-tuned for {steps} steps from `{start}`. The paper's figures are from its own footage, and are not comparable."
+        f"Measured on {footage} ({len(work.truth.videos)} test videos, labels {work.truth.fingerprint}), in"
+        " percent. Each model is"
+        f" fine-tuned for {steps} steps from `{start}`. The paper's figures are from its own footage, and are"
+        " not comparable."
     )
     made = Reproduction(about, [makers[number]() for number in numbers])
     write_atomically(Path(out) / "tables.md", (render(made) + "\n").encode())

@@ -35,13 +35,19 @@ def demo(folder: PathLike = ".", videos: int | None = None, progress: Progress =
     """It replaces only what an earlier demo wrote in `folder`."""
     here = Path(folder)
     clips, dataset, ledger = here / CLIPS, here / DEFAULT_FOLDER, Ledger(here, "demo")
-    if (dataset / MANIFEST).exists() and any(video.origin != "sample" for video in read_manifest(dataset / MANIFEST).videos):
-        raise InputError(f"{dataset}: it holds a dataset of other footage, which the demo would replace. Run it in another folder.")
+    if (dataset / MANIFEST).exists() and any(
+        video.origin != "sample" for video in read_manifest(dataset / MANIFEST).videos
+    ):
+        raise InputError(
+            f"{dataset}: it holds a dataset of other footage, which the demo would replace. Run it in another folder."
+        )
     ledger.check([PREDICTIONS, PICTURE])
     render_sample(clips, videos, progress=progress)
     build(clips, dataset, progress=progress)
     with ledger.writing([PREDICTIONS, PICTURE]):
-        predictions = predict(DETECTOR, TRACKER, dataset=dataset, out=here / PREDICTIONS, redetect=REDETECT, progress=progress)
+        predictions = predict(
+            DETECTOR, TRACKER, dataset=dataset, out=here / PREDICTIONS, redetect=REDETECT, progress=progress
+        )
         show(here / PICTURE, dataset, predictions=predictions)
     agreement = miou(clips / "reference", dataset)
     return Demo(clips, dataset, here / PREDICTIONS, here / PICTURE, agreement.miou, evaluate(predictions, dataset))

@@ -24,7 +24,19 @@ CHECKED = 12  # frames whose PSNR is measured
 
 def ffmpeg_command(video, out):
     outputs = [part for n, name in enumerate(OUTPUTS) for part in ("-map", name, "-q:v", "2", f"{out}/{n}_%05d.jpg")]
-    return [FFMPEG, "-v", "error", "-y", "-i", str(video), "-filter_complex", GRAPH, "-fps_mode", "passthrough", *outputs]
+    return [
+        FFMPEG,
+        "-v",
+        "error",
+        "-y",
+        "-i",
+        str(video),
+        "-filter_complex",
+        GRAPH,
+        "-fps_mode",
+        "passthrough",
+        *outputs,
+    ]
 
 
 def psnr(errors):
@@ -42,19 +54,37 @@ def ffmpeg_psnr(video, out):
     for number, name in enumerate(OUTPUTS):
         width, height = size if number < 2 else (size[0] // 4, size[1] // 4)
         graph = GRAPH + "".join(f";{other}nullsink" for other in OUTPUTS if other != name)
-        command = [FFMPEG, "-v", "error", "-i", video, "-filter_complex", graph, "-map", name, "-frames:v", str(CHECKED)]
+        command = [
+            FFMPEG,
+            "-v",
+            "error",
+            "-i",
+            video,
+            "-filter_complex",
+            graph,
+            "-map",
+            name,
+            "-frames:v",
+            str(CHECKED),
+        ]
         raw = ["-fps_mode", "passthrough", "-pix_fmt", "yuvj420p", "-f", "rawvideo", "-"]
         frames = np.frombuffer(subprocess.check_output([*command, *raw]), np.uint8).reshape(CHECKED, -1)
         errors = []
         for index, frame in enumerate(frames):
-            planes = frame[: width * height].reshape(height, width), *frame[width * height :].reshape(2, height // 2, -1)
+            planes = (
+                frame[: width * height].reshape(height, width),
+                *frame[width * height :].reshape(2, height // 2, -1),
+            )
             errors.append(error((out / f"{number}_{index + 1:05}.jpg").read_bytes(), planes))
         figures.append(psnr(errors))
     return figures
 
 
 def our_psnr(video, out):
-    dataset, planes = Dataset(out), [degrade.jpeg_planes(frame.planes()) for frame in open_video(video).frames(0, CHECKED + 3)]
+    dataset, planes = (
+        Dataset(out),
+        [degrade.jpeg_planes(frame.planes()) for frame in open_video(video).frames(0, CHECKED + 3)],
+    )
     makers = (
         lambda k: planes[k],
         lambda k: degrade.blurred([planes[max(k + offset, 0)] for offset in range(-3, 4)], 5),
@@ -77,7 +107,9 @@ def fully_label(video):
 
 def repeated(source, video, times):
     video.parent.mkdir(exist_ok=True)
-    subprocess.check_call([FFMPEG, "-v", "error", "-stream_loop", str(times - 1), "-i", source, "-an", "-c", "copy", video])
+    subprocess.check_call(
+        [FFMPEG, "-v", "error", "-stream_loop", str(times - 1), "-i", source, "-an", "-c", "copy", video]
+    )
     fully_label(video)
     return video
 
@@ -89,9 +121,20 @@ def measure(title, videos, folder, repeats=3):
         shutil.rmtree(theirs, ignore_errors=True)
         theirs.mkdir()
 
-    built = run(*TEXTRBL, "build", videos[0].parent, "--out", ours, before=lambda: shutil.rmtree(ours, ignore_errors=True), repeats=repeats)
+    built = run(
+        *TEXTRBL,
+        "build",
+        videos[0].parent,
+        "--out",
+        ours,
+        before=lambda: shutil.rmtree(ours, ignore_errors=True),
+        repeats=repeats,
+    )
     peer = sum(run(*ffmpeg_command(video, theirs), before=clean, repeats=repeats).seconds for video in videos)
-    qualities = (" / ".join(f"{db:.1f}" for db in figures) for figures in (our_psnr(videos[-1], ours), ffmpeg_psnr(videos[-1], theirs)))
+    qualities = (
+        " / ".join(f"{db:.1f}" for db in figures)
+        for figures in (our_psnr(videos[-1], ours), ffmpeg_psnr(videos[-1], theirs))
+    )
     frames = sum(open_video(video).length for video in videos)
     return [title, frames, built, f"{peer:.2f} s", f"{peer / built.seconds:.2f}x", *qualities]
 
@@ -103,12 +146,16 @@ def main():
         rows = [
             measure("Rendered", [repeated(rendered, folder / "one" / "clip.mp4", 1)], folder),
             measure("Rendered, 10 times longer", [repeated(rendered, folder / "long" / "clip.mp4", 10)], folder, 1),
-            measure("Rendered, 4 clips", [repeated(rendered, folder / "four" / f"{n}.mp4", 1) for n in range(4)], folder, 1),
+            measure(
+                "Rendered, 4 clips", [repeated(rendered, folder / "four" / f"{n}.mp4", 1) for n in range(4)], folder, 1
+            ),
         ]
         if DATA.is_dir():
             phone = open_video(DATA / "odd" / "phone_variable_rate.mp4")
             write_video(folder / "phone.mp4", (frame.rgb for frame in phone.frames()))
-            rows.append(measure("Phone footage", [repeated(folder / "phone.mp4", folder / "phone" / "clip.mp4", 13)], folder))
+            rows.append(
+                measure("Phone footage", [repeated(folder / "phone.mp4", folder / "phone" / "clip.mp4", 13)], folder)
+            )
         header = ["Clips", "Frames", "textrbl build", "ffmpeg", "Speed", "Our PSNR (raw / blur / LR)", "ffmpeg's"]
         show(subprocess.check_output([FFMPEG, "-version"], text=True).split(" Copyright")[0], header, rows)
 

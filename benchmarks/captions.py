@@ -25,7 +25,11 @@ CLIPS = 36
 
 
 def scores(predicted, truth):
-    counts = evaluate(predicted, truth=truth, frames="all", box_format="xywh", frame_base=0, metrics="detection").configs["raw"].all
+    counts = (
+        evaluate(predicted, truth=truth, frames="all", box_format="xywh", frame_base=0, metrics="detection")
+        .configs["raw"]
+        .all
+    )
     return [f"{100 * counts.recall:.1f}", f"{100 * counts.precision:.1f}"]
 
 
@@ -43,7 +47,10 @@ def accuracy(folder):
     rows.append(["all", *scores(found, truth)])
     rows.append(["without the SVM", *scores(whole(replace(detector, svm=SVM.constant(1))), truth)])
     rows.append(["without the pyramid", *scores(whole(replace(detector, levels=1)), truth)])
-    stills = [pipeline.detect_only(name, (f for f in video.frames() if f.index % 12 == 0), detector) for name, video in videos.items()]
+    stills = [
+        pipeline.detect_only(name, (f for f in video.frames() if f.index % 12 == 0), detector)
+        for name, video in videos.items()
+    ]
     rows.append(["without the temporal stage", *scores(Boxes.concat(stills), truth[truth.frame % 12 == 0])])
     show(f"{len(videos)} clips of rendered captions at 352 x 288", ["", "Recall", "Precision"], rows)
 
@@ -55,14 +62,30 @@ def speed(folder, under):
     for name in ("long", "large"):
         frames = list(open_video(folder / name / "captions_000.mp4").frames(0, 300))[::10]
         ours, theirs = (call(lambda: [detect(frame) for frame in frames]) / len(frames) for detect in (stroke, dbnet))  # noqa: B023
-        rows.append(["A {} x {} frame".format(*frames[0].size), f"{1e3 * ours:.1f} ms", f"DBNet {1e3 * theirs:.1f} ms", f"{ours / theirs:.2f}"])
+        rows.append(
+            [
+                "A {} x {} frame".format(*frames[0].size),
+                f"{1e3 * ours:.1f} ms",
+                f"DBNet {1e3 * theirs:.1f} ms",
+                f"{ours / theirs:.2f}",
+            ]
+        )
     path = folder / "long" / "captions_000.mp4"
     ours = call(lambda: predict("stroke", input=path, captions=True))
     theirs = call(lambda: sum(1 for _ in av.open(path).decode(video=0)))
-    rows.append([f"120 s of video ({120 / ours:.0f}x real time)", f"{ours:.2f} s", f"decoding {theirs:.2f} s", f"{ours / theirs:.2f}"])
+    rows.append(
+        [
+            f"120 s of video ({120 / ours:.0f}x real time)",
+            f"{ours:.2f} s",
+            f"decoding {theirs:.2f} s",
+            f"{ours / theirs:.2f}",
+        ]
+    )
     response = np.random.default_rng(0).integers(256, size=(1080, 1920), dtype=np.uint8)
     large, small = (call(lambda: maps.density_map(response, (side, side)), 20) for side in (101, 17))  # noqa: B023
-    rows.append(["Density, window 101", f"{1e3 * large:.2f} ms", f"window 17 {1e3 * small:.2f} ms", f"{large / small:.2f}"])
+    rows.append(
+        ["Density, window 101", f"{1e3 * large:.2f} ms", f"window 17 {1e3 * small:.2f} ms", f"{large / small:.2f}"]
+    )
     show(f"Speed, {cv2.getNumThreads()} thread(s)", ["", "Stroke", "Beside", "Ratio"], rows)
 
 

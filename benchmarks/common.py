@@ -37,7 +37,9 @@ def run(*command, before=lambda: None, repeats=3, cwd=None):
     costs = []
     for _ in range(repeats):
         before()
-        done = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True, cwd=cwd)
+        done = subprocess.run(
+            [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)], capture_output=True, text=True, cwd=cwd
+        )
         if done.returncode:
             raise RuntimeError(f"{command} failed:\n{done.stderr}")
         costs.append(Cost(*map(float, done.stdout.split())))

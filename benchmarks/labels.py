@@ -86,7 +86,12 @@ def render_zooms(folder, seed):
         zooms = np.geomspace(1 / 3, 1, 90)[:: 1 if number % 2 else -1]
         moves = camera.hand_held(random, VIEW, 90) @ [scenery.similarity(middle, middle, zoom) for zoom in zooms]
         path = camera.framed(scene, VIEW, moves)
-        save(folder, f"zoom{number}", camera.film(random, scene, VIEW, path), camera.truth(f"zoom{number}", scene, VIEW, path))
+        save(
+            folder,
+            f"zoom{number}",
+            camera.film(random, scene, VIEW, path),
+            camera.truth(f"zoom{number}", scene, VIEW, path),
+        )
 
 
 def render_hard(folder, seed, clips=8, frames=90):
@@ -96,7 +101,10 @@ def render_hard(folder, seed, clips=8, frames=90):
         scene, other = (scenery.street(random, VIEW, LOOK_ALIKES, number % 4 == 3) for _ in range(2))
         path = camera.framed(scene, VIEW, camera.hand_held(random, VIEW, frames))
         poles = [camera.passing_pole(random, VIEW, frames, random.uniform(0.05, 0.25))]
-        pictures, truth = list(camera.film(random, scene, VIEW, path, poles)), camera.truth(name, scene, VIEW, path, poles)
+        pictures, truth = (
+            list(camera.film(random, scene, VIEW, path, poles)),
+            camera.truth(name, scene, VIEW, path, poles),
+        )
         if number % 2:
             pictures[cut:], truth = camera.film(random, other, VIEW, path[cut:]), truth.between(range(cut))
         save(folder, name, pictures, truth)
@@ -152,9 +160,15 @@ def report(folder, names):
         sets["Filmed, keyframes without quads"] = from_folder(folder / "photos", boxes_only=True)
         sets["Camera clips"] = from_folder(DATA / "clips")
         sets |= {path.stem: from_folder(path.parent, path.stem) for path in sorted(DATA.glob("sequences/*.mp4"))}
-    show("mIoU with one keyframe an instance", ["Footage", *names], [[title, *accuracy(clips, names)] for title, clips in sets.items()])
+    show(
+        "mIoU with one keyframe an instance",
+        ["Footage", *names],
+        [[title, *accuracy(clips, names)] for title, clips in sets.items()],
+    )
     rows = [flagging(folder / "hard", name) for name in names if name in TRACKERS]
-    show("Flagged or ignored, with occluders, cuts and look-alikes", ["Tracker", "IoU under 0.5", "IoU above 0.8"], rows)
+    show(
+        "Flagged or ignored, with occluders, cuts and look-alikes", ["Tracker", "IoU under 0.5", "IoU above 0.8"], rows
+    )
 
 
 def main(seed):

@@ -1,4 +1,5 @@
-"""`textrbl eval` at the paper's size beside TrackEval and hotcoco, as whole processes; and the paired test's calibration.
+"""`textrbl eval` at the paper's size beside TrackEval and hotcoco, as whole processes; and the paired test's
+calibration.
 
 python benchmarks/scoring.py
 """
@@ -30,9 +31,11 @@ scorer.accumulate()
 """
 TRACKEVAL = """
 import json, sys, trackeval
-quiet = dict(PRINT_CONFIG=False, PRINT_RESULTS=False, TIME_PROGRESS=False, OUTPUT_SUMMARY=False, OUTPUT_DETAILED=False, PLOT_CURVES=False)
+quiet = dict(PRINT_CONFIG=False, PRINT_RESULTS=False, TIME_PROGRESS=False,
+    OUTPUT_SUMMARY=False, OUTPUT_DETAILED=False, PLOT_CURVES=False)
 data = trackeval.datasets.MotChallenge2DBox(dict(
-    GT_FOLDER="gt", TRACKERS_FOLDER="trackers", TRACKER_SUB_FOLDER="", SKIP_SPLIT_FOL=True, DO_PREPROC=False, PRINT_CONFIG=False,
+    GT_FOLDER="gt", TRACKERS_FOLDER="trackers", TRACKER_SUB_FOLDER="",
+    SKIP_SPLIT_FOL=True, DO_PREPROC=False, PRINT_CONFIG=False,
     GT_LOC_FORMAT="{gt_folder}/{seq}.txt", SEQ_INFO=json.load(open("lengths.json"))))
 metrics = [trackeval.metrics.HOTA(), trackeval.metrics.CLEAR(), trackeval.metrics.Identity()]
 trackeval.Evaluator(quiet).evaluate([data], metrics)
@@ -59,20 +62,38 @@ def synthetic(videos, seed):
         guessed[len(rows) :] += 1000
         boxes = (bbox[both] + off * np.tile(bbox[both, 2:], 2)).round(2)
         scores = random.random(len(both)).round(6)
-        guesses.append(Boxes.of([f"v{number:04}"], frames[both], bbox=boxes, instance_id=guessed, score=scores).sorted())
+        guesses.append(
+            Boxes.of([f"v{number:04}"], frames[both], bbox=boxes, instance_id=guessed, score=scores).sorted()
+        )
     return Boxes.concat(truths), Boxes.concat(guesses)
 
 
 def labels_only_dataset(folder, truth):
     """As a build with `planar` leaves it, quads and all, but without the pixels."""
-    stored = replace(truth, quad=geometry.quads_of(truth.bbox), confidence=np.full(len(truth), 0.99), text=np.full(len(truth), "OPEN", object))
+    stored = replace(
+        truth,
+        quad=geometry.quads_of(truth.bbox),
+        confidence=np.full(len(truth), 0.99),
+        text=np.full(len(truth), "OPEN", object),
+    )
     write_boxes(stored, folder / "labels" / "test.parquet")
     videos = [
-        VideoEntry(video_id=name, split="test", start=0, end=int(boxes.frame.max()), width=1920, height=1080, fps=100, difficulty=difficulty_of(int(boxes.instance_id.max())))
+        VideoEntry(
+            video_id=name,
+            split="test",
+            start=0,
+            end=int(boxes.frame.max()),
+            width=1920,
+            height=1080,
+            fps=100,
+            difficulty=difficulty_of(int(boxes.instance_id.max())),
+        )
         for name, boxes in truth.by_video()
     ]
     labels = {"test": StoredFile("labels/test.parquet", 0, truth.fingerprint())}
-    manifest = Manifest(format="textrbl", format_version=1, package_version="", parameters=Parameters(), videos=videos, labels=labels)
+    manifest = Manifest(
+        format="textrbl", format_version=1, package_version="", parameters=Parameters(), videos=videos, labels=labels
+    )
     (folder / "manifest.json").write_bytes(manifest.encode())
 
 
@@ -85,12 +106,18 @@ def peer_files(folder, truth, predicted):
         for n, (key, box) in enumerate(zip(image(truth), truth.bbox.tolist()), 1)
     ]
     images = [{"id": key, "width": 1920, "height": 1080} for key in sorted(set(image(truth)))]
-    (folder / "coco.json").write_text(json.dumps({"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "text"}]}))
+    (folder / "coco.json").write_text(
+        json.dumps({"images": images, "annotations": annotations, "categories": [{"id": 1, "name": "text"}]})
+    )
     rows = zip(image(predicted), predicted.bbox.tolist(), predicted.score.tolist())
-    (folder / "results.json").write_text(json.dumps([{"image_id": i, "category_id": 1, "bbox": b, "score": s} for i, b, s in rows]))
+    (folder / "results.json").write_text(
+        json.dumps([{"image_id": i, "category_id": 1, "bbox": b, "score": s} for i, b, s in rows])
+    )
     write_boxes(truth, folder / "gt", "mot")
     write_boxes(predicted, folder / "trackers" / "model", "mot")
-    (folder / "lengths.json").write_text(json.dumps({name: int(boxes.frame.max()) + 1 for name, boxes in truth.by_video()}))
+    (folder / "lengths.json").write_text(
+        json.dumps({name: int(boxes.frame.max()) + 1 for name, boxes in truth.by_video()})
+    )
 
 
 def write_case(folder, videos, seed):
@@ -119,11 +146,21 @@ def speed(folder):
         "detection,ap, JSON": (ours("preds.json", "--metrics", "detection,ap"), "hotcoco, full AP", hotcoco("all")),
         "detection, Parquet": (ours("preds.parquet", "--metrics", "detection"), "hotcoco at 0.5", hotcoco("0.5")),
         "All metrics, 10x the size": (ours("preds.json", cwd=folder / "large", repeats=2), "ours at 1x", everything),
-        "All metrics, 3 videos": (ours("preds.json", cwd=folder / "small"), "import numpy, pyarrow", run(sys.executable, "-c", "import numpy, pyarrow", repeats=5)),
+        "All metrics, 3 videos": (
+            ours("preds.json", cwd=folder / "small"),
+            "import numpy, pyarrow",
+            run(sys.executable, "-c", "import numpy, pyarrow", repeats=5),
+        ),
     }
-    rows = [[title, cost, name, peer, f"{cost.seconds / peer.seconds:.3f}"] for title, (cost, name, peer) in pairs.items()]
+    rows = [
+        [title, cost, name, peer, f"{cost.seconds / peer.seconds:.3f}"] for title, (cost, name, peer) in pairs.items()
+    ]
     rows.append(["evaluate() on arrays", f"{call(lambda: evaluate(predicted, folder / 'textrbl')):.2f} s", "", "", ""])
-    show(f"{len(truth):,} truths, {len(predicted):,} predictions", ["Run", "textrbl", "Peer", "Its cost", "Time ratio"], rows)
+    show(
+        f"{len(truth):,} truths, {len(predicted):,} predictions",
+        ["Run", "textrbl", "Peer", "Its cost", "Time ratio"],
+        rows,
+    )
 
 
 def simulated_counts(random, videos, models):
@@ -140,7 +177,11 @@ def calibration(trials=2000):
     true_f = pooled_f(simulated_counts(random, 1_000_000, 1)[0].sum(0))
     spans = np.array([f_intervals(simulated_counts(random, 37, 1)[0])[0] for _ in range(trials)])
     covered = np.mean((spans[:, 0] <= true_f) & (true_f <= spans[:, 1]))
-    show(f"{trials:,} trials on 37 videos", ["Equal models called different", "Intervals that hold the true F"], [[f"{different:.1%}", f"{covered:.1%}"]])
+    show(
+        f"{trials:,} trials on 37 videos",
+        ["Equal models called different", "Intervals that hold the true F"],
+        [[f"{different:.1%}", f"{covered:.1%}"]],
+    )
 
 
 def main():

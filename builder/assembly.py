@@ -76,9 +76,10 @@ class Assembly:
         # An earlier manual subset is someone's work, so it stays whole even when its videos leave.
         if manual is not None:
             files["manual"] = self._label_file("manual", manual)
-        elif self.folder.manifest and "manual" in self.folder.manifest.labels:
-            if (path := self.folder.path / self.folder.manifest.labels["manual"].path).is_file():
-                files["manual"] = self.last.label_files.get("manual") or self._label_file("manual", read_boxes(path))
+        elif self.folder.owns(name := "labels/manual.parquet"):
+            files["manual"] = self.last.label_files.get("manual") or self._label_file(
+                "manual", read_boxes(self.folder.path / name)
+            )
         return files
 
     def commit(
@@ -94,6 +95,10 @@ class Assembly:
             labels=self._label_files(placed, manual),
         )
         sheets = {sheet_name(entry.video_id) for entry in placed if entry.tracker}
+        tracked = {safe_stem(entry.video_id) for entry in placed if entry.tracker}
+        for runs in (self.folder.state / "tracks").glob("*.npz"):
+            if runs.stem not in tracked:
+                runs.unlink()
         card_path = self.folder.path / CARD
         if manifest == self.folder.manifest and not self.staged and card_path.is_file():
             self.folder.tidy(sheets | {file.path for file in manifest.stored_files()})

@@ -125,7 +125,9 @@ class _Build:
 def _manual_subset(path: PathLike, clips: list[Clip]) -> Boxes:
     manual = read_boxes(path)
     unknown = manual.video_numbers({clip.video_id: 0 for clip in clips}) < 0
-    manual.refuse(unknown, "there is no labelled video {video} among the clips. Correct video_id, or remove the record.")
+    manual.refuse(
+        unknown, "there is no labelled video {video} among the clips. Correct video_id, or remove the record."
+    )
     return manual.sorted()
 
 
@@ -156,7 +158,10 @@ def build(
     found, notes = find_clips(Path(clips))
     labelled = [clip for clip in found if clip.label_files]
     if not labelled:
-        raise InputError(f"{clips}: no video has a label file beside it, such as {found[0].video_id}.json. Draw the boxes with `textrbl label`.")
+        raise InputError(
+            f"{clips}: no video has a label file beside it, such as {found[0].video_id}.json. Draw the boxes"
+            " with `textrbl label`."
+        )
     notes += [f"{clip.path} has no label file, so it is left out." for clip in found if not clip.label_files]
     everywhere = split and split_named(split, "--split")
     chosen = {clip.video_id: choice for clip in labelled if (choice := everywhere or clip.settings.split)}
@@ -175,7 +180,11 @@ def build(
             notify(f"Writing about {size / 1e9:.1f} GB to {out}.")
         jobs.sort(key=planning.estimated_bytes, reverse=True)
         advance = stepper(progress, "Building frames", sum(len(prepared.labels.frames) for prepared in jobs))
-        outcomes = runners.run_on_cluster(jobs, scheduler, advance) if scheduler else runners.run_locally(jobs, workers, advance)
+        outcomes = (
+            runners.run_on_cluster(jobs, scheduler, advance)
+            if scheduler
+            else runners.run_locally(jobs, workers, advance)
+        )
         for prepared, outcome in zip(jobs, outcomes):
             state.finish(prepared.job, outcome)
         if state.entries:

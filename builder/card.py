@@ -39,7 +39,9 @@ def _counts(manifest: Manifest) -> list[str]:
         levels = " / ".join(str(sum(video.difficulty == level for video in videos)) for level in DIFFICULTIES)
         boxes = f"{sum(video.boxes for video in videos):,} | {sum(video.lost_boxes for video in videos):,}"
         boxes = "labels hidden | labels hidden" if split in manifest.hidden_splits else boxes
-        lines.append(f"| {split} | {len(videos):,} | {sum(len(video.frames) for video in videos):,} | {boxes} | {levels} |")
+        lines.append(
+            f"| {split} | {len(videos):,} | {sum(len(video.frames) for video in videos):,} | {boxes} | {levels} |"
+        )
     return lines
 
 
@@ -51,9 +53,15 @@ def _labelling(manifest: Manifest) -> list[str]:
         for name, count in Counter(video.tracker for video in manifest.videos).items()
     ]
     if suggested := sum(video.model_labelled for video in manifest.videos):
-        lines.append(f"- {suggested:,} video(s) have model-labelled keyframes: a detector's boxes that nobody accepted.")
-    lines.append("- A lost box stands where the tracker could not see its instance. It is marked `ignore`, and not scored.")
-    return lines + [f"- The labels of the {split} split are hidden: its `objects` are empty." for split in manifest.hidden_splits]
+        lines.append(
+            f"- {suggested:,} video(s) have model-labelled keyframes: a detector's boxes that nobody accepted."
+        )
+    lines.append(
+        "- A lost box stands where the tracker could not see its instance. It is marked `ignore`, and not scored."
+    )
+    return lines + [
+        f"- The labels of the {split} split are hidden: its `objects` are empty." for split in manifest.hidden_splits
+    ]
 
 
 def _body(manifest: Manifest, name: str, licence: object) -> str:
@@ -75,12 +83,15 @@ def _body(manifest: Manifest, name: str, licence: object) -> str:
             "| Config | Frames |",
             "|---|---|",
             f"| `raw` | As filmed, upright ({images}) |",
-            f"| `blur` | The mean of {parameters.blur_n + 1} samples one frame apart, centred on the frame (N = {parameters.blur_n}) |",
-            f"| `{parameters.configs[2]}` | Antialiased bicubic, {parameters.scale} times smaller; boxes are divided by {parameters.scale} |",
+            f"| `blur` | The mean of {parameters.blur_n + 1} samples one frame apart, centred on the frame (N ="
+            f" {parameters.blur_n}) |",
+            f"| `{parameters.configs[2]}` | Antialiased bicubic, {parameters.scale} times smaller; boxes are"
+            f" divided by {parameters.scale} |",
             "",
             *_counts(manifest),
             "",
-            "One row is one frame, and row k is the same moment in every config. `objects.bbox` is x, y, width, height in"
+            "One row is one frame, and row k is the same moment in every config. `objects.bbox` is x, y,"
+            " width, height in"
             " the pixels of the row's own image; `objects.instance_id` is stable through a video.",
             "",
             "## Labels",
@@ -89,7 +100,9 @@ def _body(manifest: Manifest, name: str, licence: object) -> str:
             "",
             "## Licence",
             "",
-            escaping.markdown(str(licence)) if licence else "None is stated. The footage and labels remain their owners'.",
+            escaping.markdown(str(licence))
+            if licence
+            else "None is stated. The footage and labels remain their owners'.",
         ]
     )
 
@@ -98,7 +111,9 @@ def card(manifest: Manifest, name: str, earlier: str = "", licence: str | None =
     """The card's text. Other front matter, and text outside the marks, carry over from the `earlier` card."""
     import yaml
 
-    front, text = (match[1], match[2]) if (match := re.match(r"---\n(.*?\n)---\n(.*)", earlier, re.S)) else ("", earlier)
+    front, text = (
+        (match[1], match[2]) if (match := re.match(r"---\n(.*?\n)---\n(.*)", earlier, re.S)) else ("", earlier)
+    )
     # The long list of files is about to be replaced, and parsing it would take most of a small rebuild.
     front = re.sub(r"^configs:\n(?:[ -].*\n)*", "", front, flags=re.M)
     try:
@@ -110,4 +125,6 @@ def card(manifest: Manifest, name: str, earlier: str = "", licence: str | None =
     meta["configs"] = _configs(manifest)
     before, _, rest = text.partition(BEGIN) if BEGIN in text and END in text else ("\n", "", f"{END}\n{text}")
     body = f"{BEGIN}\n\n{_body(manifest, name, meta.get('license'))}\n\n{END}"
-    return f"---\n{yaml.safe_dump(meta, sort_keys=False, allow_unicode=True)}---\n{before}{body}{rest.partition(END)[2]}"
+    return (
+        f"---\n{yaml.safe_dump(meta, sort_keys=False, allow_unicode=True)}---\n{before}{body}{rest.partition(END)[2]}"
+    )

@@ -19,7 +19,9 @@ MAX_LISTED = 10
 
 Clips = Annotated[Path, typer.Argument(metavar="CLIPS", help="A folder of videos, each with its label file beside it.")]
 TrackerOption = Annotated[str, typer.Option("--tracker", metavar="NAME", help="planar, kcf (the paper's) or samf.")]
-Retrack = Annotated[bool, typer.Option("--retrack", help="Keep only the keyframes of complete label files, and track them.")]
+Retrack = Annotated[
+    bool, typer.Option("--retrack", help="Keep only the keyframes of complete label files, and track them.")
+]
 FailureDetection = Annotated[bool, typer.Option(help="Mark an instance as lost when the tracker's evidence fails.")]
 
 
@@ -37,8 +39,12 @@ def sample(
     frames: Annotated[int | None, typer.Option(help="Frames a clip.", show_default="60; 250 with captions")] = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", show_default="960x540; 352x288 with captions")] = None,
     photos: Annotated[Path | None, typer.Option(metavar="DIR", help="Film these labelled photographs.")] = None,
-    captions: Annotated[bool, typer.Option("--captions", help="Render timed English, Chinese and Japanese captions.")] = False,
-    over: Annotated[Path | None, typer.Option(metavar="PATH", help="Put the captions over this video, or these.")] = None,
+    captions: Annotated[
+        bool, typer.Option("--captions", help="Render timed English, Chinese and Japanese captions.")
+    ] = False,
+    over: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="Put the captions over this video, or these.")
+    ] = None,
     workers: terminal.Workers = None,
     as_json: terminal.AsJson = False,
 ) -> None:
@@ -47,7 +53,16 @@ def sample(
 
     with terminal.progress_bars() as progress:
         made = render_sample(
-            clips, videos, seed, frames=frames, size=_size(size) if size else None, photos=photos, captions=captions, over=over, workers=workers, progress=progress
+            clips,
+            videos,
+            seed,
+            frames=frames,
+            size=_size(size) if size else None,
+            photos=photos,
+            captions=captions,
+            over=over,
+            workers=workers,
+            progress=progress,
         )
     if as_json:
         terminal.print_json(made)
@@ -82,7 +97,9 @@ def _print_review(doubts: "list[Doubt]", sheets: Path | None) -> None:
 
 @app.command(rich_help_panel=PANEL)
 def track(
-    source: Annotated[Path, typer.Argument(metavar="VIDEO_OR_CLIPS", help="A video with its keyframes beside it, or a folder.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="VIDEO_OR_CLIPS", help="A video with its keyframes beside it, or a folder.")
+    ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The records: .json, .jsonl, .csv or .parquet.")],
     tracker: TrackerOption = "planar",
     retrack: Retrack = False,
@@ -95,7 +112,13 @@ def track(
 
     with terminal.progress_bars() as progress:
         result = builder.track(
-            source, out, tracker=tracker, retrack=retrack, detect_failure=failure_detection, workers=workers, progress=progress
+            source,
+            out,
+            tracker=tracker,
+            retrack=retrack,
+            detect_failure=failure_detection,
+            workers=workers,
+            progress=progress,
         )
     for note in result.notes:
         terminal.note(note)
@@ -117,11 +140,21 @@ def _print_build(result: "BuildResult", as_json: bool) -> None:
         terminal.print_json(result)
         return
     rows = [
-        [v.video_id, v.split, f"keyframes, {v.tracker}" if v.tracker else v.labels, v.work, v.frames, v.instances, v.lost_boxes]
+        [
+            v.video_id,
+            v.split,
+            f"keyframes, {v.tracker}" if v.tracker else v.labels,
+            v.work,
+            v.frames,
+            v.instances,
+            v.lost_boxes,
+        ]
         for v in result.videos
     ]
     if rows:
-        terminal.say(terminal.table([["Video", "Split", "Labels", "Work", "Frames", "Instances", "Lost boxes"], *rows], left=4))
+        terminal.say(
+            terminal.table([["Video", "Split", "Labels", "Work", "Frames", "Instances", "Lost boxes"], *rows], left=4)
+        )
         _print_review(result.review, next((video.sheet.parent for video in result.videos if video.sheet), None))
     for note in result.notes:
         terminal.say(note)

@@ -43,12 +43,15 @@ def _own_boxes(labels: Labels, clip: Clip, video: Video) -> Boxes:
         # Image tools name each frame's file.
         numbers = boxes.video_numbers({video_id_of(file): number for number, file in enumerate(video.files)})
         boxes = replace(boxes, frame=numbers, videos=(implied,) * len(boxes.videos)) if (numbers >= 0).all() else boxes
-    # Other tools name the video as it was uploaded, so there a file of one video belongs to the one that it lies beside.
+    # Other tools name the video as it was uploaded, so there a file of one video belongs to the one that it lies
+    # beside.
     uploaded = boxes.videos if labels.sizes and len(boxes.videos) == 1 else ()
     mine = boxes.video_numbers(dict.fromkeys((clip.video_id, implied, *uploaded), 0)) == 0
     if not mine.any():
         wanted = repr(clip.video_id).replace("{", "{{").replace("}", "}}")
-        boxes.refuse(~mine, f"it is of the video {{video}}, but lies beside {wanted}. Correct video_id, or leave it out.")
+        boxes.refuse(
+            ~mine, f"it is of the video {{video}}, but lies beside {wanted}. Correct video_id, or leave it out."
+        )
     boxes = boxes[mine]
     return replace(boxes, videos=(clip.video_id,), video=np.zeros(len(boxes), dtype=np.int64))
 
@@ -65,8 +68,12 @@ def _retimed(boxes: Boxes, fps: float, video: Video) -> Boxes:
     """Each record on the video's frame that is nearest in time; of two on one frame, the later."""
     times = np.array(video.timestamps) - video.timestamps[0]
     moments = boxes.frame / fps
-    boxes.refuse(moments > times[-1] + 1.5 / min(fps, video.fps), f"frame {{frame}} at {fps:g} fps is after the video's end.")
-    boxes = replace(boxes, frame=np.searchsorted((times[1:] + times[:-1]) / 2, moments))[np.argsort(moments, kind="stable")]
+    boxes.refuse(
+        moments > times[-1] + 1.5 / min(fps, video.fps), f"frame {{frame}} at {fps:g} fps is after the video's end."
+    )
+    boxes = replace(boxes, frame=np.searchsorted((times[1:] + times[:-1]) / 2, moments))[
+        np.argsort(moments, kind="stable")
+    ]
     keys = np.stack([boxes.instance_id, boxes.frame], axis=1)[::-1]
     return boxes[np.sort(len(boxes) - 1 - np.unique(keys, axis=0, return_index=True)[1])]
 
@@ -82,7 +89,9 @@ def _check_against(boxes: Boxes, video: Video, complete: bool) -> None:
     inside = geometry.area(geometry.clip(drawn.bbox, video.size))
     mend = "Give x, y, width, height in the pixels of this file, not of a resized copy."
     if not complete:
-        drawn.refuse(drawn.bbox[:, 2:].min(1) < 1, "bbox {bbox} is under a pixel wide or high, so it cannot be tracked.")
+        drawn.refuse(
+            drawn.bbox[:, 2:].min(1) < 1, "bbox {bbox} is under a pixel wide or high, so it cannot be tracked."
+        )
         drawn.refuse(inside < 0.25 * geometry.area(drawn.bbox), f"bbox {{bbox}} lies outside {frame}. {mend}")
     elif len(drawn) and (inside == 0).mean() > 0.2:
         drawn.refuse(inside == 0, f"bbox {{bbox}} lies outside {frame}. {mend}")
@@ -104,7 +113,9 @@ def _keyframes_only(boxes: Boxes) -> Boxes:
     return Boxes.concat([replace(kept, keyframe=np.ones(len(kept), dtype=bool)), ends])
 
 
-def read_clip_labels(clip: Clip, video: Video, retrack: bool = False, earlier: Boxes | None = None) -> ClipLabels | None:
+def read_clip_labels(
+    clip: Clip, video: Video, retrack: bool = False, earlier: Boxes | None = None
+) -> ClipLabels | None:
     """None if the file holds no box. `earlier` is the last build's labels, whose IDs are kept."""
     labels = read_labels(clip.label_file)
     boxes, complete, notes = _own_boxes(labels, clip, video), labels.complete, []
@@ -127,7 +138,9 @@ def read_clip_labels(clip: Clip, video: Video, retrack: bool = False, earlier: B
         boxes = with_ids(boxes, earlier)
     start = 0 if labels.whole_tracks and complete else int(boxes.frame[~boxes.outside].min())
     end = video.length - 1
-    if (complete or labels.sparse) and (covered := labels.frames.get(labels.boxes.videos[0] if labels.boxes.videos else clip.video_id)):
+    if (complete or labels.sparse) and (
+        covered := labels.frames.get(labels.boxes.videos[0] if labels.boxes.videos else clip.video_id)
+    ):
         start, end = max(start, min(covered)), min(end, max(covered))
     return ClipLabels(boxes.sorted(), complete, _trimmed(range(start, end + 1), clip, video), tuple(notes))
 

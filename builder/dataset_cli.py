@@ -24,7 +24,14 @@ def verify(dataset: terminal.DatasetOption = "textrbl", as_json: terminal.AsJson
     elif result.ok:
         terminal.say(f"{dataset} is sound: {result.files:,} files, {result.frames:,} frames.")
     if not result.ok:
-        raise InputError("\n".join([f"{dataset} has {len(result.problems):,} problem(s). Mend the clips and build again.", *result.problems]))
+        raise InputError(
+            "\n".join(
+                [
+                    f"{dataset} has {len(result.problems):,} problem(s). Mend the clips and build again.",
+                    *result.problems,
+                ]
+            )
+        )
 
 
 @app.command(rich_help_panel=PANEL)
@@ -37,10 +44,17 @@ def stats(dataset: terminal.DatasetOption = "textrbl", as_json: terminal.AsJson 
         terminal.print_json(result)
         return
     rows = [
-        [name, *("hidden" if n is None else f"{n:,}" for n in (c.videos, c.frames, c.boxes, c.instances, c.lost_boxes)), f"{c.shortest}-{c.longest}"]
+        [
+            name,
+            *("hidden" if n is None else f"{n:,}" for n in (c.videos, c.frames, c.boxes, c.instances, c.lost_boxes)),
+            f"{c.shortest}-{c.longest}",
+        ]
         for name, c in {**result.splits, "total": result.total}.items()
     ]
-    terminal.say(terminal.table([["Split", "Videos", "Frames", "Boxes", "Instances", "Lost boxes", "Frames a video"], *rows]) + "\n")
+    terminal.say(
+        terminal.table([["Split", "Videos", "Frames", "Boxes", "Instances", "Lost boxes", "Frames a video"], *rows])
+        + "\n"
+    )
     for level, videos in result.total.difficulty.items():
         share = videos / result.total.videos
         terminal.say(f"{level:8} {share:4.0%} {'#' * round(40 * share)}")
@@ -53,8 +67,12 @@ def stats(dataset: terminal.DatasetOption = "textrbl", as_json: terminal.AsJson 
 
 @app.command(rich_help_panel=PANEL)
 def show(
-    video: Annotated[str | None, typer.Argument(help="A video_id.", show_default="the test video with the most text")] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help=".png or .jpg for one frame, .mp4 for the clip.")] = Path("show.png"),
+    video: Annotated[
+        str | None, typer.Argument(help="A video_id.", show_default="the test video with the most text")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="FILE", help=".png or .jpg for one frame, .mp4 for the clip.")] = Path(
+        "show.png"
+    ),
     frame: Annotated[int | None, typer.Option(show_default="the middle one")] = None,
     predictions: Annotated[Path | None, typer.Option(metavar="PREDS", help="Draw these too, in blue.")] = None,
     dataset: terminal.DatasetOption = "textrbl",
@@ -73,7 +91,9 @@ def show(
 
 @app.command(rich_help_panel="Exchange")
 def export(
-    format: Annotated[str, typer.Option(metavar="NAME", help="records, coco, mot, icdar-image, icdar-video, cvat or paddleocr.")],
+    format: Annotated[
+        str, typer.Option(metavar="NAME", help="records, coco, mot, icdar-image, icdar-video, cvat or paddleocr.")
+    ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A new folder.")],
     config: Annotated[str, typer.Option(metavar="NAME")] = "raw",
     split: Annotated[str | None, typer.Option(metavar="NAME", show_default="all whose labels are not hidden")] = None,
@@ -96,8 +116,12 @@ def export(
 def publish(
     repository: Annotated[str, typer.Argument(metavar="REPO_ID", help="OWNER/NAME on the Hugging Face Hub.")],
     public: Annotated[bool, typer.Option("--public", help="Anyone may read it. Otherwise it is private.")] = False,
-    licence: Annotated[str | None, typer.Option("--licence", "--license", metavar="ID", help="Such as cc-by-4.0.")] = None,
-    hide_test_labels: Annotated[bool, typer.Option("--hide-test-labels", help="Send no test box; write them apart.")] = False,
+    licence: Annotated[
+        str | None, typer.Option("--licence", "--license", metavar="ID", help="Such as cc-by-4.0.")
+    ] = None,
+    hide_test_labels: Annotated[
+        bool, typer.Option("--hide-test-labels", help="Send no test box; write them apart.")
+    ] = False,
     private_labels: Annotated[Path | None, typer.Option(metavar="DIR", show_default="DATASET-private-labels")] = None,
     dry_run: Annotated[bool, typer.Option("--dry-run", help="List what would be sent, and send nothing.")] = False,
     dataset: terminal.DatasetOption = "textrbl",
@@ -122,7 +146,15 @@ def publish(
         return
     if dry_run:
         terminal.say(terminal.table([["File", "Bytes"], *([name, f"{size:,}"] for name, size in made.files.items())]))
-    what = f"{len(made.files):,} files ({sum(made.files.values()) / 1e6:,.1f} MB) to {repository}, {'private' if made.private else 'public'}"
-    terminal.say(f"Would upload {what}." if dry_run else f'Uploaded {what}. Load it with: load_dataset("{repository}", "blur")')
+    what = (
+        f"{len(made.files):,} files ({sum(made.files.values()) / 1e6:,.1f} MB) to {repository},"
+        f" {'private' if made.private else 'public'}"
+    )
+    terminal.say(
+        f"Would upload {what}." if dry_run else f'Uploaded {what}. Load it with: load_dataset("{repository}", "blur")'
+    )
     if made.private_labels and not dry_run:
-        terminal.say(f"The test labels are in {made.private_labels}. Serve them with: textrbl leaderboard --dataset {made.private_labels}")
+        terminal.say(
+            f"The test labels are in {made.private_labels}. Serve them with: textrbl leaderboard --dataset"
+            f" {made.private_labels}"
+        )

@@ -44,9 +44,12 @@ def _mix(a: Pixels, b: Pixels, c: Pixels, weights: Singles) -> Pixels:
 
 
 def jpeg_planes(planes: Planes) -> list[Pixels]:
-    """Full-range BT.601, as JPEG holds it. Halved chroma stays halved: between YUV spaces it does not depend on luma."""
+    """Full-range BT.601, as JPEG holds it.
+
+    Halved chroma stays halved: between YUV spaces it does not depend on luma.
+    """
     weights = (_FROM_RGB_TO_JPEG @ planes.to_rgb).astype(_F)
-    a, b, c = (np.require(channel, requirements="CW") for channel in planes.channels)
+    a, b, c = (np.require(channel, requirements=["C", "W"]) for channel in planes.channels)
     beside_chroma = a if a.shape == b.shape else b
     return [_mix(a, b, c, weights[0]), _mix(beside_chroma, b, c, weights[1]), _mix(beside_chroma, b, c, weights[2])]
 
@@ -83,7 +86,10 @@ def _bicubic(x: Floats) -> Floats:
 
 @cache
 def _taps(length: int, scale: int, step: int) -> tuple[Ints, Singles]:
-    """For each of `length` outputs, its input rows and their weights, as Pillow's. An input row covers `step` pixels."""
+    """For each of `length` outputs, its input rows and their weights, as Pillow's.
+
+    An input row covers `step` pixels.
+    """
     centres = (np.arange(length)[:, None] + 0.5) * scale
     first = np.floor(centres - 2 * scale + 0.5).astype(np.int64) // step
     count = (scale // step + 2) * 4  # enough for the support, in fours

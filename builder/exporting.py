@@ -46,7 +46,9 @@ def export(
     target = folder / LABELS[one_of("format", format, LABELS)]
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: it is not an empty folder. Name a new one.")
-    splits = [split] if split else [name for name in source.manifest.splits if name not in source.manifest.hidden_splits]
+    splits = (
+        [split] if split else [name for name in source.manifest.splits if name not in source.manifest.hidden_splits]
+    )
     entries = [entry for name in splits for entry in source.videos(name)]
     labels = Labels(
         source.in_config(Boxes.concat([source.labels(name) for name in splits]), source.config(config)),

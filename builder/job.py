@@ -106,7 +106,9 @@ def _entry(job: Job, video: Video, labels: ClipLabels) -> VideoEntry:
     )
 
 
-def _images(prepared: Prepared, tracker: ClipTracker | None, pool: ThreadPoolExecutor, ahead: int) -> Iterator[Sequence[bytes]]:
+def _images(
+    prepared: Prepared, tracker: ClipTracker | None, pool: ThreadPoolExecutor, ahead: int
+) -> Iterator[Sequence[bytes]]:
     """The last build's images where they still hold; otherwise one decoding feeds the tracker and the encoder."""
     video, frames, parameters = prepared.video, prepared.labels.frames, prepared.job.recipe.parameters
     if reusable := prepared.reusable:
@@ -133,7 +135,12 @@ def run(prepared: Prepared, pool: ThreadPoolExecutor, ahead: int, advance: Calla
     if not labels.complete:
         known = caches.read_runs(job.runs, job.footage)
         tracker = ClipTracker(
-            video, labels.boxes, recipe.tracker, stop=labels.frames.stop, detect_failure=recipe.detect_failure, known=known
+            video,
+            labels.boxes,
+            recipe.tracker,
+            stop=labels.frames.stop,
+            detect_failure=recipe.detect_failure,
+            known=known,
         )
     boxes_of = tracker.boxes if tracker else labels.boxes.between
     job.staging.mkdir(parents=True, exist_ok=True)
@@ -149,9 +156,13 @@ def run(prepared: Prepared, pool: ThreadPoolExecutor, ahead: int, advance: Calla
         def fetch(index: int) -> Frame:
             return EncodedFrame(next(stored_images(paths[0], entry.start, range(index, index + 1)))[2])
 
-        write_atomically(job.staging / SHEET, review.contact_sheet(boxes, labels.frames, review.doubts_in(boxes), fetch))
+        write_atomically(
+            job.staging / SHEET, review.contact_sheet(boxes, labels.frames, review.doubts_in(boxes), fetch)
+        )
     files = {path.stem: StoredFile(path.name, path.stat().st_size, digest) for path, digest in zip(paths, hashes)}
-    entry = msgspec.structs.replace(entry, boxes=int((~boxes.outside).sum()), lost_boxes=int(boxes.lost.sum()), files=files)
+    entry = msgspec.structs.replace(
+        entry, boxes=int((~boxes.outside).sum()), lost_boxes=int(boxes.lost.sum()), files=files
+    )
     receipt = Receipt(entry, encoded=not prepared.reusable, notes=labels.notes)
     write_atomically(job.staging / RECEIPT, msgspec.json.encode(receipt))
     return receipt

@@ -60,7 +60,11 @@ class _Tracking:
             advance(len(labels.frames))
             return labels.boxes.between(labels.frames)
         stem, video = safe_stem(clip.video_id), _Remembering(video, labels.frames)
-        store = (self.sheets / ".tracks" / f"{stem}.npz", self.hashes.of(clip.path)) if self.sheets and self.hashes else None
+        store = (
+            (self.sheets / ".tracks" / f"{stem}.npz", self.hashes.of(clip.path))
+            if self.sheets and self.hashes
+            else None
+        )
         known = caches.read_runs(*store) if store else None
         tracker = ClipTracker(
             video, labels.boxes, self.tracker, stop=labels.frames.stop, detect_failure=self.detect_failure, known=known
@@ -99,7 +103,7 @@ def track(
         if any(path.resolve() == file.resolve() for clip in found for file in clip.label_files):
             raise InputError(f"{path}: these are the keyframes, and would be overwritten. Give --out another name.")
     sheets = path and path.with_name(f"{path.stem}-review")
-    hashes = sheets and caches.Hashes(sheets / ".tracks" / "hashes.json")
+    hashes = caches.Hashes(sheets / ".tracks" / "hashes.json") if sheets else None
     tracking, workers = _Tracking(tracker, detect_failure, sheets, hashes), workers or parallel.cores()
     failures: dict[str, str] = {}
     ready: list[tuple[Clip, Video, ClipLabels]] = []

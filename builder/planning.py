@@ -27,7 +27,9 @@ class LastBuild:
         self.folder, manifest = folder, folder.manifest
         self.parameters = manifest.parameters if manifest else None
         self.entries = {entry.video_id: entry for entry in manifest.videos} if manifest else {}
-        self.label_files = {name: file for name, file in (manifest.labels if manifest else {}).items() if folder.is_intact(file)}
+        self.label_files = {
+            name: file for name, file in (manifest.labels if manifest else {}).items() if folder.is_intact(file)
+        }
 
     @cached_property
     def labels(self) -> dict[str, Boxes]:
@@ -36,7 +38,11 @@ class LastBuild:
 
     def with_images(self, video_id: str, parameters: Parameters) -> VideoEntry | None:
         entry = self.entries.get(video_id)
-        return entry if entry and self.parameters == parameters and all(map(self.folder.is_intact, entry.files.values())) else None
+        return (
+            entry
+            if entry and self.parameters == parameters and all(map(self.folder.is_intact, entry.files.values()))
+            else None
+        )
 
     def whole(self, video_id: str, parameters: Parameters) -> VideoEntry | None:
         entry = self.with_images(video_id, parameters)
@@ -70,6 +76,9 @@ def check_disk(jobs: Sequence[Prepared], folder: OutputFolder) -> int:
     """The estimate in bytes. Plain footage takes half of it, so only less than that is refused."""
     needed, free = sum(map(estimated_bytes, jobs)), shutil.disk_usage(folder.path).free
     if free < needed / 2:
-        problem = f"the build needs about {needed / 1e9:.2f} GB and {free / 1e9:.2f} GB is free. Make room, or use another --out"
+        problem = (
+            f"the build needs about {needed / 1e9:.2f} GB and {free / 1e9:.2f} GB is free. Make room, or use"
+            " another --out"
+        )
         raise OSError(errno.ENOSPC, problem, str(folder.path))
     return needed

@@ -21,7 +21,9 @@ from textrbl_ds.formats import write_boxes
 from textrbl_ds.manifest import MANIFEST, Manifest, StoredFile, VideoEntry, read_manifest
 from textrbl_ds.progress import Progress, silent, stepper
 
-_OURS = [f"{folder}/{split}/*.parquet" for folder in ("raw", "blur", "lr*x") for split in ("train", "validation", "test")]
+_OURS = [
+    f"{folder}/{split}/*.parquet" for folder in ("raw", "blur", "lr*x") for split in ("train", "validation", "test")
+]
 
 
 @dataclass(frozen=True)
@@ -43,13 +45,21 @@ def _link(source: Path, target: Path) -> None:
 
 def _without_labels(dataset: Dataset, entry: VideoEntry, stage: Path) -> VideoEntry:
     """The rows are written anew from the images alone, so that nothing of the boxes is in any byte."""
-    configs, paths = dataset.parameters.configs, [stage / entry.files[config].path for config in dataset.parameters.configs]
+    configs, paths = (
+        dataset.parameters.configs,
+        [stage / entry.files[config].path for config in dataset.parameters.configs],
+    )
     for path in paths:
         path.parent.mkdir(parents=True, exist_ok=True)
     timestamps = [0.0] * entry.start + [timestamp for _, timestamp, _ in dataset.images(entry, configs[2])]
     images = ([image for _, _, image in row] for row in zip(*(dataset.images(entry, config) for config in configs)))
-    hashes = write_rows(paths, entry, dataset.parameters, images, timestamps, lambda frames: Boxes.empty(), lambda steps: None)
-    files = {c: StoredFile(entry.files[c].path, path.stat().st_size, digest) for c, path, digest in zip(configs, paths, hashes)}
+    hashes = write_rows(
+        paths, entry, dataset.parameters, images, timestamps, lambda frames: Boxes.empty(), lambda steps: None
+    )
+    files = {
+        c: StoredFile(entry.files[c].path, path.stat().st_size, digest)
+        for c, path, digest in zip(configs, paths, hashes)
+    }
     return msgspec.structs.replace(entry, files=files, instances=0, boxes=0, lost_boxes=0, recipe="")
 
 
@@ -60,7 +70,9 @@ def _with_test_hidden(dataset: Dataset, stage: Path, progress: Progress) -> Mani
         hidden[entry.video_id] = _without_labels(dataset, entry, stage)
         advance(1)
     labels = {name: file for name, file in manifest.labels.items() if name not in ("test", "manual")}
-    if (manual := dataset.manual()) and (kept := manual.of_videos(e.video_id for e in manifest.videos if e.split != "test")):
+    if (manual := dataset.manual()) and (
+        kept := manual.of_videos(e.video_id for e in manifest.videos if e.split != "test")
+    ):
         write_boxes(kept, path := stage / manifest.labels["manual"].path)
         labels["manual"] = StoredFile(manifest.labels["manual"].path, path.stat().st_size, file_sha256(path))
     videos = [hidden.get(entry.video_id, entry) for entry in manifest.videos]
@@ -81,11 +93,17 @@ def _check_remote(repository: str, public: bool, manifest: Manifest, hide: bool)
     api = HfApi()
     api.create_repo(repository, repo_type="dataset", private=not public, exist_ok=True)
     if api.dataset_info(repository).private == public:
-        state, mend = ("private", "Make it public on the Hub, or leave out --public") if public else ("public", "Pass --public, or use another name")
+        state, mend = (
+            ("private", "Make it public on the Hub, or leave out --public")
+            if public
+            else ("public", "Pass --public, or use another name")
+        )
         raise InputError(f"{repository}: it exists and is {state}. {mend}.")
     names = api.list_repo_files(repository, repo_type="dataset")
     if MANIFEST not in names:
-        if foreign := [name for name in names if name != ".gitattributes" and not name.endswith(".parquet") and name != CARD]:
+        if foreign := [
+            name for name in names if name != ".gitattributes" and not name.endswith(".parquet") and name != CARD
+        ]:
             raise InputError(f"{repository}: it holds other files, such as {foreign[0]}. Use a new repository.")
         return
     earlier = read_manifest(Path(api.hf_hub_download(repository, MANIFEST, repo_type="dataset")))
@@ -93,7 +111,10 @@ def _check_remote(repository: str, public: bool, manifest: Manifest, hide: bool)
     if hide and any(video.source_sha256 in open_footage for video in manifest.in_split("test")):
         raise InputError(f"{repository}: its history holds labels of these test videos. Publish to a new repository.")
     if not hide and earlier.hidden_splits:
-        raise InputError(f"{repository}: its test labels are hidden, and this would reveal them. Pass --hide-test-labels, or use a new repository.")
+        raise InputError(
+            f"{repository}: its test labels are hidden, and this would reveal them. Pass --hide-test-labels, or"
+            " use a new repository."
+        )
 
 
 def _upload(stage: Path, repository: str, public: bool, manifest: Manifest, hide: bool) -> None:
@@ -112,7 +133,9 @@ def _upload(stage: Path, repository: str, public: bool, manifest: Manifest, hide
         raise
     except Exception as error:  # the client's network errors are those of its HTTP library
         cause = (str(error).strip() or type(error).__name__).splitlines()[0]
-        raise InputError(f"{repository}: the upload failed ({cause}). Check `hf auth login`, and run this again to resume.") from error
+        raise InputError(
+            f"{repository}: the upload failed ({cause}). Check `hf auth login`, and run this again to resume."
+        ) from error
 
 
 def publish(
@@ -144,7 +167,11 @@ def publish(
         earlier = (home / CARD).read_text("utf-8-sig", errors="replace") if (home / CARD).is_file() else ""
         (stage / CARD).write_text(card(manifest, repository, earlier, licence), "utf-8")
         (stage / MANIFEST).write_bytes(manifest.encode())
-        files = {path.relative_to(stage).as_posix(): path.stat().st_size for path in sorted(stage.rglob("*")) if path.is_file()}
+        files = {
+            path.relative_to(stage).as_posix(): path.stat().st_size
+            for path in sorted(stage.rglob("*"))
+            if path.is_file()
+        }
         if apart and not dry_run:
             _write_private_labels(source, apart)
         if not dry_run:

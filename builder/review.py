@@ -41,7 +41,9 @@ def doubts_in(labels: Boxes) -> list[Doubt]:
                 worst = np.flatnonzero(confidence == confidence.min())
                 reason = "lost" if weak.lost[stretch].any() else "low confidence"
                 severity = round(float((DOUBT - confidence).sum()), 3)
-                found.append(Doubt(video_id, key, frames[0], frames[-1], frames[worst[len(worst) // 2]], reason, severity))
+                found.append(
+                    Doubt(video_id, key, frames[0], frames[-1], frames[worst[len(worst) // 2]], reason, severity)
+                )
     return worst_first(found)
 
 
@@ -60,5 +62,7 @@ def contact_sheet(labels: Boxes, frames: range, doubts: list[Doubt], fetch: Call
     for index, caption in captions.items():
         boxes, frame = labels[labels.frame == index], fetch(index)
         width = min(640, max(320, 640 * frame.size[0] // max(frame.size)))
-        panels.append(drawing.panel(frame.rgb, width, [(boxes, drawing.label_colours(boxes))], f"frame {index}, {caption}"))
+        panels.append(
+            drawing.panel(frame.rgb, width, [(boxes, drawing.label_colours(boxes))], f"frame {index}, {caption}")
+        )
     return drawing.jpeg(drawing.sheet(panels, 2))

@@ -78,7 +78,9 @@ def write_rows(
             columns["timestamp"] = arrow.numbers(np.array(timestamps[frames.start : frames.stop], np.float64))
             for writer, config, encoded in zip(writers, parameters.configs, zip(*group)):
                 size = parameters.size_in(config, entry.size)
-                columns["image"] = arrow.struct({"bytes": arrow.binaries(encoded), "path": pa.nulls(count, pa.string())})
+                columns["image"] = arrow.struct(
+                    {"bytes": arrow.binaries(encoded), "path": pa.nulls(count, pa.string())}
+                )
                 columns["width"], columns["height"] = (arrow.numbers(np.full(count, side, np.int32)) for side in size)
                 columns["objects"] = objects_of(in_config(boxes, parameters.scale_of(config), np.array([size])), frames)
                 writer.write_batch(pa.RecordBatch.from_arrays([columns[name] for name in layout.names], schema=layout))

@@ -61,17 +61,19 @@ def run_on_cluster(jobs: Sequence[Prepared], scheduler: str, advance: Callable[[
     except ImportError:
         raise InputError("--scheduler needs Dask. Install it with: pip install 'dask[distributed]'") from None
     try:
-        client = distributed.Client(scheduler, timeout=15, set_as_default=False)  # type: ignore[no-untyped-call]
+        client = distributed.Client(scheduler, timeout=15, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"--scheduler {scheduler}: no Dask scheduler answers there ({error}).") from None
     with client:
-        futures = {client.submit(_on_worker, prepared, pure=False): prepared for prepared in jobs}  # type: ignore[no-untyped-call]
-        for future in distributed.as_completed(futures):  # type: ignore[no-untyped-call]
+        futures = {client.submit(_on_worker, prepared, pure=False): prepared for prepared in jobs}
+        for future in distributed.as_completed(futures):
             advance(len(futures[future].labels.frames))
         outcomes: list[Outcome] = []
         for future, prepared in futures.items():
             try:
                 outcomes.append(future.result())
             except distributed.KilledWorker:
-                outcomes.append(InputError(f"{prepared.video.path}: every worker that tried it died. Check their memory."))
+                outcomes.append(
+                    InputError(f"{prepared.video.path}: every worker that tried it died. Check their memory.")
+                )
         return outcomes

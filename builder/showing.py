@@ -28,9 +28,16 @@ def _pictures(dataset: Dataset, entry: VideoEntry, frames: range, predicted: dic
     for moment in zip(*(dataset.frames(entry, config, frames) for config in configs)):
         panels, now = [], range(moment[0].index, moment[0].index + 1)
         for config, frame in zip(configs, moment):
-            boxes, guesses = dataset.in_config(labels.between(now), config), predicted.get(config, Boxes.empty()).between(now)
+            boxes, guesses = (
+                dataset.in_config(labels.between(now), config),
+                predicted.get(config, Boxes.empty()).between(now),
+            )
             layers = [(boxes, drawing.label_colours(boxes)), (guesses, [drawing.BLUE] * len(guesses))]
-            panels.append(drawing.panel(frame.rgb, width, layers, "{}, {} x {}, frame {}".format(config, *frame.size, frame.index)))
+            panels.append(
+                drawing.panel(
+                    frame.rgb, width, layers, "{}, {} x {}, frame {}".format(config, *frame.size, frame.index)
+                )
+            )
         yield drawing.sheet(panels, 3)
 
 

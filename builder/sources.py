@@ -76,7 +76,9 @@ def read_settings(path: Path, videos: dict[str, Path]) -> tuple[dict[str, Settin
     document = Document(str(path), path.read_bytes())
     table = spreadsheet.read_table(document, lambda names: "video_id" in names, (), ("start", "end"))
     if table is None:
-        raise document.error("it has no video_id column. Name the columns: video_id, split, start, end, scene, lighting.")
+        raise document.error(
+            "it has no video_id column. Name the columns: video_id, split, start, end, scene, lighting."
+        )
     for name in table.keys() - {"video_id", *Settings.__struct_fields__}:
         if meant := did_you_mean(name, [known for known in Settings.__struct_fields__ if known not in table], 0.8):
             raise document.error(f"the column {name!r} is not known.{meant}")
@@ -112,20 +114,26 @@ def find_clips(source: Path) -> tuple[list[Clip], list[str]]:
     if single and not _is_footage(source):
         raise InputError(f"{source}: no video ({', '.join(sorted(VIDEO_SUFFIXES))}) or folder of frames was found.")
     folder = source if not single else source.parent if source.name else source.absolute().parent
-    entries = sorted((path for path in folder.iterdir() if path.name[0] != "."), key=lambda path: natural_key(path.name))
+    entries = sorted(
+        (path for path in folder.iterdir() if path.name[0] != "."), key=lambda path: natural_key(path.name)
+    )
     videos: dict[str, Path] = {}
-    for path in entries:
-        if (path.samefile(source) if single and path.exists() else not single) and _is_footage(path):
-            if (twin := videos.setdefault(video_id_of(path), path)) != path:
-                raise InputError(f"{twin} and {path} would both be the video {video_id_of(path)!r}. Rename one.")
+    for path in [source] if single else filter(_is_footage, entries):
+        if (twin := videos.setdefault(video_id_of(path), path)) != path:
+            raise InputError(f"{twin} and {path} would both be the video {video_id_of(path)!r}. Rename one.")
     label_files: dict[str, list[Path]] = {}
-    candidates = {path.name: path for path in entries if path.suffix.lower() in (*LABEL_SUFFIXES, ".zip") and path.is_file()}
+    candidates = {
+        path.name: path for path in entries if path.suffix.lower() in (*LABEL_SUFFIXES, ".zip") and path.is_file()
+    }
     for path in (candidates[name] for name in without_word_lists(candidates) if name != CLIPS_CSV):
         stem = name_of(path.stem)
         # ICDAR names its truth Video_1_GT.xml.
         label_files.setdefault(stem if stem in videos else re.sub(r"_gt$|^gt_", "", stem, flags=re.I), []).append(path)
     settings, notes = read_settings(folder / CLIPS_CSV, videos)
-    clips = [Clip(name, path, tuple(label_files.get(name, ())), settings.get(name, Settings())) for name, path in videos.items()]
+    clips = [
+        Clip(name, path, tuple(label_files.get(name, ())), settings.get(name, Settings()))
+        for name, path in videos.items()
+    ]
     return clips, [] if single else notes
 
 
@@ -145,5 +153,7 @@ def labelled_photos(folder: Path) -> list[Photo]:
     files = sorted(image_files(folder), key=lambda file: file.name)
     photos = [Photo(name, file, boxes[name]) for file in files if (name := video_id_of(file)) in boxes]
     if not photos:
-        raise InputError(f"{folder}: no photograph in it has labels. Put gt_NAME.txt or NAME.json beside each NAME.jpg.")
+        raise InputError(
+            f"{folder}: no photograph in it has labels. Put gt_NAME.txt or NAME.json beside each NAME.jpg."
+        )
     return photos

@@ -10,8 +10,13 @@ from textrbl_ds.manifest import DIFFICULTIES
 SHARES = {"test": 0.1, "train": 0.8, "validation": 0.1}
 
 
-def assign_splits(difficulty: Mapping[str, str], fixed: Mapping[str, str], footage: Mapping[str, str]) -> dict[str, str]:
-    """A split for each video in `difficulty`. Those in `fixed` keep theirs; those with the same `footage` stay together."""
+def assign_splits(
+    difficulty: Mapping[str, str], fixed: Mapping[str, str], footage: Mapping[str, str]
+) -> dict[str, str]:
+    """A split for each video in `difficulty`.
+
+    Those in `fixed` keep theirs; those with the same `footage` stay together.
+    """
     splits = {video: fixed[video] for video in difficulty if video in fixed}
     free = sorted(difficulty.keys() - splits.keys(), key=lambda video: sha256(video.encode()).digest())
     sizes = Counter(splits.values())
@@ -29,7 +34,7 @@ def assign_splits(difficulty: Mapping[str, str], fixed: Mapping[str, str], foota
     for split in ("test", "validation", "train"):
         while any(waiting.values()) and (sizes[split] < places.get(split, 0) or split == "train"):
             levels = [level for level in DIFFICULTIES if waiting[level]]
-            level = max(levels, key=lambda level: totals[level] / (held[split, level] + 0.4))  # noqa: B023
+            level = max(levels, key=lambda level: totals[level] / (held[split, level] + 0.4))
             video = waiting[level].pop()
             splits[video] = homes.setdefault(footage[video], split)
             sizes[splits[video]] += 1

@@ -31,7 +31,10 @@ class Statistics:
 
 def _counts(videos: list[VideoEntry], hidden: list[str]) -> Counts:
     lengths, known = [len(video.frames) for video in videos], not any(video.split in hidden for video in videos)
-    boxes, instances, lost = (sum(getattr(video, name) for video in videos) if known else None for name in ("boxes", "instances", "lost_boxes"))
+    boxes, instances, lost = (
+        sum(getattr(video, name) for video in videos) if known else None
+        for name in ("boxes", "instances", "lost_boxes")
+    )
     levels = {level: sum(video.difficulty == level for video in videos) for level in DIFFICULTIES}
     return Counts(len(videos), sum(lengths), boxes, instances, lost, min(lengths), max(lengths), levels)
 

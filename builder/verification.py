@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from textrbl_ds import geometry, parallel, schema
+from textrbl_ds.arrays import Array
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.builder.rows import objects_of
 from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
@@ -44,8 +45,13 @@ def _row_problems(dataset: Dataset, entry: VideoEntry, labels: Boxes) -> Iterato
         yield f"{entry.video_id} has labels outside its frames {entry.start} to {entry.end}."
         return
     scored = labels[~labels.ignore]
-    if (outside := (geometry.area(geometry.clip(scored.bbox, entry.size)) == 0) & (geometry.area(scored.bbox) > 0)).any():
-        yield f"{entry.video_id} has {outside.sum()} box(es) wholly outside the picture, first on frame {scored.frame[outside][0]}."
+    if (
+        outside := (geometry.area(geometry.clip(scored.bbox, entry.size)) == 0) & (geometry.area(scored.bbox) > 0)
+    ).any():
+        yield (
+            f"{entry.video_id} has {outside.sum()} box(es) wholly outside the picture, first on frame"
+            f" {scored.frame[outside][0]}."
+        )
     if entry.tracker and (labels.instance_id == NO_ID).any():
         yield f"{entry.video_id} has tracked boxes without an ID."
     for config, file in entry.files.items():
@@ -53,7 +59,11 @@ def _row_problems(dataset: Dataset, entry: VideoEntry, labels: Boxes) -> Iterato
         size = dataset.parameters.size_in(config, entry.size)
         expected = {"frame": list(entry.frames), "image_id": image_ids(entry.video_id, np.array(entry.frames)).tolist()}
         expected |= {"width": [size[0]] * len(rows), "height": [size[1]] * len(rows)}
-        yield from (f"{file.path} has the wrong {name}." for name, values in expected.items() if rows[name].to_pylist() != values)
+        yield from (
+            f"{file.path} has the wrong {name}."
+            for name, values in expected.items()
+            if rows[name].to_pylist() != values
+        )
         if not rows["objects"].equals(pa.chunked_array([objects_of(dataset.in_config(labels, config), entry.frames)])):
             yield f"{file.path} has other boxes than labels/{entry.split}.parquet."
         if EncodedFrame(next(dataset.images(entry, config))[2]).size != size:
@@ -63,7 +73,7 @@ def _row_problems(dataset: Dataset, entry: VideoEntry, labels: Boxes) -> Iterato
         yield f"The configs of {entry.video_id} have different timestamps."
 
 
-def _thumbnails(dataset: Dataset, entry: VideoEntry) -> list[np.ndarray]:
+def _thumbnails(dataset: Dataset, entry: VideoEntry) -> list[Array]:
     """Unit vectors of a few frames' fine structure; zero for a blank frame."""
     import cv2
 
@@ -80,12 +90,17 @@ def _leaks(dataset: Dataset, entries: list[VideoEntry]) -> Iterator[str]:
     """The same file, or the same pictures in another encoding, in two splits."""
     if not entries:
         return
-    looks = np.array(parallel.each(lambda entry: _thumbnails(dataset, entry), entries))
+    looks: Array = np.array(parallel.each(lambda entry: _thumbnails(dataset, entry), entries))
     splits, hashes = (np.array([getattr(entry, name) for entry in entries]) for name in ("split", "source_sha256"))
     for number, entry in enumerate(entries):
         alike = np.einsum("vad,ad->va", looks[:number], looks[number]).min(1, initial=1) > SAME_PICTURE
-        for other in np.flatnonzero((alike | (hashes[:number] == hashes[number])) & (splits[:number] != entry.split)).tolist():
-            yield f"{entries[other].video_id} ({entries[other].split}) and {entry.video_id} ({entry.split}) are the same footage."
+        for other in np.flatnonzero(
+            (alike | (hashes[:number] == hashes[number])) & (splits[:number] != entry.split)
+        ).tolist():
+            yield (
+                f"{entries[other].video_id} ({entries[other].split}) and {entry.video_id} ({entry.split}) are the"
+                " same footage."
+            )
 
 
 def verify(dataset: PathLike = DEFAULT_FOLDER, progress: Progress = silent) -> Verification:
@@ -100,7 +115,9 @@ def verify(dataset: PathLike = DEFAULT_FOLDER, progress: Progress = silent) -> V
 
     damaged = {file.path: problem for file, problem in zip(files, parallel.each(check, files)) if problem}
     problems = list(damaged.values())
-    whole = [entry for entry in manifest.videos if damaged.keys().isdisjoint(file.path for file in entry.files.values())]
+    whole = [
+        entry for entry in manifest.videos if damaged.keys().isdisjoint(file.path for file in entry.files.values())
+    ]
     for split in manifest.splits:
         if split in manifest.labels and manifest.labels[split].path in damaged:
             continue

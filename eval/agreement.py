@@ -67,7 +67,9 @@ def ious_with(manual: Boxes, labels: Boxes, partners: Ints) -> Floats:
 def _against_dataset(manual: Boxes, dataset: Dataset, notes: list[str]) -> tuple[Boxes, Boxes]:
     """The manual boxes inside the dataset's clips, and the labels of their splits."""
     entries = {entry.video_id: entry for entry in dataset.manifest.videos}
-    manual.refuse(manual.video_numbers(dict.fromkeys(entries, 0)) < 0, "the dataset has no video {video}. Give video_id.")
+    manual.refuse(
+        manual.video_numbers(dict.fromkeys(entries, 0)) < 0, "the dataset has no video {video}. Give video_id."
+    )
     manual = renumbered(manual, tuple(entries))
     start, end, length = np.array([(e.start, e.end, e.source_frames) for e in entries.values()])[manual.video].T
     manual.refuse(manual.frame >= length, "{video} has no frame {frame}. Frames count from 0.")
@@ -83,7 +85,9 @@ def _against_file(manual: Boxes, labels: Boxes, notes: list[str]) -> Boxes:
         return replace(labels, videos=manual.videos)
     if absent := [name for name in manual.videos if name not in labels.videos]:
         if len(absent) == len(manual.videos) and len(labels):
-            raise InputError(f"{labels.source}: it has no video of {manual.source}, such as {absent[0]!r}. Check video_id.")
+            raise InputError(
+                f"{labels.source}: it has no video of {manual.source}, such as {absent[0]!r}. Check video_id."
+            )
         notes.append(f"{labels.source} has no label for {', '.join(absent[:5])}; those manual boxes count 0.")
     return labels
 

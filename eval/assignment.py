@@ -13,7 +13,8 @@ def is_shared(ends: Ints) -> Flags:
     if not len(ends):
         return np.zeros(0, dtype=bool)
     ends = ends - ends.min()
-    return np.bincount(ends)[ends] > 1
+    shared: Flags = np.bincount(ends)[ends] > 1
+    return shared
 
 
 def _firsts(ends: Ints, among: Flags | None = None) -> Flags:

@@ -11,33 +11,51 @@ app = typer.Typer()
 PANEL = "Score"
 _DECLARE = "If the predictions follow another convention"
 
-Truth = Annotated[Path | None, typer.Option(metavar="PATH", help="Score against this label file, folder or zip, not a dataset.")]
-Config = Annotated[str | None, typer.Option(metavar="NAME", help="The config to score.", show_default="those in the file, or raw")]
+Truth = Annotated[
+    Path | None, typer.Option(metavar="PATH", help="Score against this label file, folder or zip, not a dataset.")
+]
+Config = Annotated[
+    str | None, typer.Option(metavar="NAME", help="The config to score.", show_default="those in the file, or raw")
+]
 Split = Annotated[str, typer.Option(metavar="NAME")]
 Protocol = Annotated[str, typer.Option(metavar="textrbl|icdar", help="icdar scores quads by the Robust Reading rules.")]
 Frames = Annotated[
-    str | None, typer.Option(metavar="labelled|all", help="With --truth: skip frames that have no record, or take them as empty.")
+    str | None,
+    typer.Option(metavar="labelled|all", help="With --truth: skip frames that have no record, or take them as empty."),
 ]
-FrameBase = Annotated[int | None, typer.Option(metavar="0|1", help="The number of a video's first frame.", rich_help_panel=_DECLARE)]
-BoxFormat = Annotated[str | None, typer.Option(metavar="xywh|xyxy|cxcywh", help="What bbox holds.", rich_help_panel=_DECLARE)]
+FrameBase = Annotated[
+    int | None, typer.Option(metavar="0|1", help="The number of a video's first frame.", rich_help_panel=_DECLARE)
+]
+BoxFormat = Annotated[
+    str | None, typer.Option(metavar="xywh|xyxy|cxcywh", help="What bbox holds.", rich_help_panel=_DECLARE)
+]
 Coordinates = Annotated[
-    str | None, typer.Option(metavar="CONFIG|normalized", help="Whose pixels the boxes are in.", rich_help_panel=_DECLARE)
+    str | None,
+    typer.Option(metavar="CONFIG|normalized", help="Whose pixels the boxes are in.", rich_help_panel=_DECLARE),
 ]
 
 
 @app.command("eval", rich_help_panel=PANEL)
 def evaluate(
-    predictions: Annotated[Path, typer.Argument(metavar="PREDS", help="Records, or any label file that `convert` reads.")],
+    predictions: Annotated[
+        Path, typer.Argument(metavar="PREDS", help="Records, or any label file that `convert` reads.")
+    ],
     dataset: terminal.OptionalDataset = None,
     truth: Truth = None,
     config: Config = None,
     split: Split = "test",
     protocol: Protocol = "textrbl",
-    metrics: Annotated[str, typer.Option(metavar="LIST", help="P, R and F are always given.")] = "detection,ap,tracking",
+    metrics: Annotated[
+        str, typer.Option(metavar="LIST", help="P, R and F are always given.")
+    ] = "detection,ap,tracking",
     frames: Frames = None,
-    by: Annotated[str, typer.Option(metavar="LIST", help="Breakdowns: difficulty, scene, lighting, height, video, iou.")] = "",
+    by: Annotated[
+        str, typer.Option(metavar="LIST", help="Breakdowns: difficulty, scene, lighting, height, video, iou.")
+    ] = "",
     format: Annotated[str, typer.Option(metavar="text|json|csv|markdown|latex")] = "text",
-    report: Annotated[Path | None, typer.Option(metavar="FILE.html", help="Also write a page of curves and worst cases.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="Also write a page of curves and worst cases.")
+    ] = None,
     frame_base: FrameBase = None,
     box_format: BoxFormat = None,
     coordinates: Coordinates = None,
@@ -70,9 +88,13 @@ def evaluate(
 
 @app.command(rich_help_panel=PANEL)
 def miou(
-    manual: Annotated[Path | None, typer.Argument(help="Manual labels.", show_default="the dataset's own subset")] = None,
+    manual: Annotated[
+        Path | None, typer.Argument(help="Manual labels.", show_default="the dataset's own subset")
+    ] = None,
     dataset: terminal.OptionalDataset = None,
-    labels: Annotated[Path | None, typer.Option(metavar="FILE", help="Check this file, such as `track`'s, not a dataset.")] = None,
+    labels: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Check this file, such as `track`'s, not a dataset.")
+    ] = None,
     as_json: terminal.AsJson = False,
 ) -> None:
     """Check tracked labels against a manual subset."""
@@ -86,7 +108,10 @@ def miou(
         return
     rows = [[name, tables.shown(value)] for name, value in [*result.videos.items(), ("All manual boxes", result.miou)]]
     terminal.say(terminal.table([["Video", "mIoU (%)"], *rows]))
-    terminal.say(f"\n{result.boxes:,} manual boxes; {result.missing:,} have no scored label ({result.lost_boxes:,} lost) and count 0.")
+    terminal.say(
+        f"\n{result.boxes:,} manual boxes; {result.missing:,} have no scored label ({result.lost_boxes:,} lost)"
+        " and count 0."
+    )
 
 
 @app.command(rich_help_panel=PANEL)
@@ -124,6 +149,9 @@ def compare(
         terminal.print_json(result)
         return
     differences = result.configs | ({"mean": result.overall} if len(result.configs) > 1 else {})
-    rows = [[name, *map(tables.shown, (d.a, d.b, d.difference, d.interval)), f"{d.p_value:.3g}"] for name, d in differences.items()]
+    rows = [
+        [name, *map(tables.shown, (d.a, d.b, d.difference, d.interval)), f"{d.p_value:.3g}"]
+        for name, d in differences.items()
+    ]
     terminal.say(terminal.table([["All frames F (%)", "A", "B", "A - B", "95% interval", "p"], *rows]))
     terminal.say(f"\n{result.verdict}")

@@ -30,7 +30,11 @@ class Difference(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, a: Ints, b: Ints) -> "Difference":
         """From counts `[video, config, (tp, fp, fn)]`."""
-        f_a, f_b, p = float(intervals.pooled_f(a.sum(0))), float(intervals.pooled_f(b.sum(0))), intervals.paired_p_value(a, b)
+        f_a, f_b, p = (
+            float(intervals.pooled_f(a.sum(0))),
+            float(intervals.pooled_f(b.sum(0))),
+            intervals.paired_p_value(a, b),
+        )
         better = None if p > intervals.LEVEL else "a" if f_a > f_b else "b"
         return cls(f_a, f_b, f_a - f_b, intervals.difference_interval(a, b), p, better)
 
@@ -43,10 +47,14 @@ class Comparison(msgspec.Struct, frozen=True):
     fingerprint: str
 
 
-def video_counts(result: Evaluation, configs: Sequence[str], frames: str = "all", videos: Sequence[str] | None = None) -> Ints:
+def video_counts(
+    result: Evaluation, configs: Sequence[str], frames: str = "all", videos: Sequence[str] | None = None
+) -> Ints:
     """`[video, config, (tp, fp, fn)]` on the "first" or on "all" frames."""
     tables = [result.configs[config].breakdowns["video"] for config in configs]
-    counts = [[getattr(table[video], frames) for table in tables] for video in (tables[0] if videos is None else videos)]
+    counts = [
+        [getattr(table[video], frames) for table in tables] for video in (tables[0] if videos is None else videos)
+    ]
     return np.array([[(count.tp, count.fp, count.fn) for count in row] for row in counts])
 
 
@@ -54,14 +62,18 @@ def compare_results(a: Evaluation, b: Evaluation, names: tuple[str, str] = ("A",
     if a.fingerprint != b.fingerprint or a.protocol != b.protocol:
         raise InputError(f"{names[0]} and {names[1]} were scored on different labels or protocols. Score both again.")
     if not (configs := [config for config in a.configs if config in b.configs]):
-        raise InputError(f"{names[0]} has {', '.join(a.configs)} and {names[1]} has {', '.join(b.configs)}: no config in common.")
+        raise InputError(
+            f"{names[0]} has {', '.join(a.configs)} and {names[1]} has {', '.join(b.configs)}: no config in common."
+        )
     counts_a, counts_b = video_counts(a, configs), video_counts(b, configs)
     overall = Difference.of(counts_a, counts_b)
     if overall.better:
         winner, loser = names if overall.better == "a" else names[::-1]
         verdict = f"{winner} is better than {loser} (p = {overall.p_value:.3g})."
     elif a.videos < MIN_VIDEOS:
-        verdict = f"No verdict: it takes at least {MIN_VIDEOS} videos to tell two models apart, and there are {a.videos}."
+        verdict = (
+            f"No verdict: it takes at least {MIN_VIDEOS} videos to tell two models apart, and there are {a.videos}."
+        )
     else:
         verdict = f"The difference between {names[0]} and {names[1]} is within chance (p = {overall.p_value:.3g})."
     each = {config: Difference.of(counts_a[:, [n]], counts_b[:, [n]]) for n, config in enumerate(configs)}
@@ -71,5 +83,7 @@ def compare_results(a: Evaluation, b: Evaluation, names: tuple[str, str] = ("A",
 def compare(a: Any, b: Any, dataset: PathLike = DEFAULT_FOLDER, **options: Any) -> Comparison:
     """`a` and `b` are predictions or `Evaluation`s. The other arguments are those of `evaluate`."""
     options = {**options, "metrics": "detection"}
-    first, second = (given if isinstance(given, Evaluation) else evaluate(given, dataset, **options) for given in (a, b))
+    first, second = (
+        given if isinstance(given, Evaluation) else evaluate(given, dataset, **options) for given in (a, b)
+    )
     return compare_results(first, second)

@@ -44,9 +44,15 @@ def in_pixels(boxes: Boxes, coordinates: str, truth: Truth, config: str) -> Boxe
     scale = truth.scale_of(config)
     if coordinates == "normalized":
         if not truth.sizes.all():
-            raise InputError(f"{truth.source}: it gives no frame size, so 0-1 coordinates cannot be scaled. Give pixels.")
+            raise InputError(
+                f"{truth.source}: it gives no frame size, so 0-1 coordinates cannot be scaled. Give pixels."
+            )
         return boxes.scaled(*(truth.sizes // scale)[boxes.video].T.astype(np.float64))
-    one_of("--coordinates choice", coordinates, (*(truth.dataset.parameters.configs if truth.dataset else [config]), "normalized"))
+    one_of(
+        "--coordinates choice",
+        coordinates,
+        (*(truth.dataset.parameters.configs if truth.dataset else [config]), "normalized"),
+    )
     factor = truth.scale_of(coordinates) / scale
     boxes = boxes.scaled(factor, factor)
     # Low-resolution labels are clipped to their cropped frame.

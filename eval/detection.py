@@ -38,7 +38,8 @@ class Tally:
     def heights(self, scale: int) -> Ints:
         """A hit or miss counts at its truth's height, and a false alarm at its own."""
         truth, predicted = (
-            np.searchsorted(np.array(HEIGHT_EDGES) / scale, boxes.bbox[:, 3], "right") for boxes, _, _ in self._kinds[:2]
+            np.searchsorted(np.array(HEIGHT_EDGES) / scale, boxes.bbox[:, 3], "right")
+            for boxes, _, _ in self._kinds[:2]
         )
         return self._count([truth, predicted, truth], len(_HEIGHT_NAMES))
 

@@ -20,7 +20,9 @@ CONVINCING = 0.2  # the share of what could be hit that another reading must hit
 _MENDS = {
     "xyxy": "its boxes look like corners (x1, y1, x2, y2). Give x, y, width, height, or pass --box-format xyxy.",
     "cxcywh": "its boxes look centred (cx, cy, width, height). Give the top left corner, or pass --box-format cxcywh.",
-    "normalized": "its coordinates look like fractions of the frame (0 to 1). Give pixels, or pass --coordinates normalized.",
+    "normalized": (
+        "its coordinates look like fractions of the frame (0 to 1). Give pixels, or pass --coordinates normalized."
+    ),
 }
 
 
@@ -29,7 +31,9 @@ def _best_ious(truth: Boxes, predicted: Boxes) -> list[float]:
     predicted = in_frame_order(predicted, keep_file_order=True)
     near = truth[find(frame_keys(predicted.video, predicted.frame), frame_keys(truth.video, truth.frame)) >= 0]
     overlaps = find_overlaps(in_frame_order(near, keep_file_order=True), predicted)
-    best: list[float] = np.maximum.reduceat(overlaps.iou, np.flatnonzero(run_starts(overlaps.truth))).tolist() if len(overlaps) else []
+    best: list[float] = (
+        np.maximum.reduceat(overlaps.iou, np.flatnonzero(run_starts(overlaps.truth))).tolist() if len(overlaps) else []
+    )
     return best
 
 
@@ -37,7 +41,9 @@ def _sample(predicted: Boxes) -> Boxes:
     """Chosen by content, so that the order of records cannot change a verdict."""
     if len(predicted) <= SAMPLE:
         return predicted
-    hashes = predicted.row_hashes() + frame_keys(predicted.video, predicted.frame).astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    hashes = predicted.row_hashes() + frame_keys(predicted.video, predicted.frame).astype(np.uint64) * np.uint64(
+        0x9E3779B97F4A7C15
+    )
     return predicted[hashes <= np.uint64(2**64 * SAMPLE // len(predicted))]
 
 
@@ -54,14 +60,16 @@ def check_frames(predicted: Boxes, labels: Boxes, truth: Truth) -> None:
             return
     if past_end.max() <= 0:
         raise InputError(
-            f"{predicted.source}: its frames look counted from 1: no video has a prediction on its first frame, and they"
+            f"{predicted.source}: its frames look counted from 1: no video has a prediction on its first frame,"
+            " and they"
             " fit one frame earlier. Count from 0, or pass --frame-base 1 (--frame-base 0 scores them as they are)."
         )
 
 
 def _pixels_mend(own: str, config: str) -> str:
     return (
-        f"its boxes look like {own} pixels, but are scored as {config}, where each box is in the pixels of that config's"
+        f"its boxes look like {own} pixels, but are scored as {config}, where each box is in the pixels of that"
+        " config's"
         f" own images. Scale them, pass --coordinates {own}, or name the right --config."
     )
 
@@ -70,7 +78,12 @@ def check_boxes(predicted: Boxes, labels: Boxes, truth: Truth, config: str, decl
     some = _sample(predicted)
     if not len(some) or not len(labels):
         return
-    if declared.coordinates is None and abs(some.bbox).max() <= 1.5 and some.bbox.any() and labels.bbox[:, 2:].max() > 4:
+    if (
+        declared.coordinates is None
+        and abs(some.bbox).max() <= 1.5
+        and some.bbox.any()
+        and labels.bbox[:, 2:].max() > 4
+    ):
         raise InputError(f"{predicted.source}: {_MENDS['normalized']}")
 
     def hits(boxes: Boxes) -> int:
@@ -85,10 +98,15 @@ def check_boxes(predicted: Boxes, labels: Boxes, truth: Truth, config: str, decl
     units = [config]
     if declared.coordinates is None and truth.dataset:
         units.append("raw" if truth.scale_of(config) > 1 else truth.dataset.parameters.configs[2])
-    readings = {(name, unit): hits(in_pixels(as_xywh(some, name), unit, truth, config)) for name in formats for unit in units}
+    readings = {
+        (name, unit): hits(in_pixels(as_xywh(some, name), unit, truth, config)) for name in formats for unit in units
+    }
     name, unit = max(readings, key=readings.__getitem__)
     if readings[name, unit] >= max(CONVINCING * could, 2 * given + 1):
-        causes = [*([_MENDS[name]] if name != "xywh" else []), *([_pixels_mend(unit, config)] if unit != config else [])]
+        causes = [
+            *([_MENDS[name]] if name != "xywh" else []),
+            *([_pixels_mend(unit, config)] if unit != config else []),
+        ]
         raise InputError(f"{predicted.source}: {' Also, '.join(causes)}")
     if "raw" in units[1:]:
         outside = geometry.area(geometry.clip(some.bbox, (truth.sizes // truth.scale_of(config))[some.video])) == 0

@@ -33,7 +33,9 @@ def _manual_miou(matching: Matching, truth: Truth, config: str) -> float | None:
     return float(ious_with(manual, matching.predicted, partners_by_overlap(manual, matching.predicted)).mean())
 
 
-def _config_scores(matching: Matching, truth: Truth, config: str, metrics: Collection[str], notes: list[str]) -> ConfigScores:
+def _config_scores(
+    matching: Matching, truth: Truth, config: str, metrics: Collection[str], notes: list[str]
+) -> ConfigScores:
     predicted = matching.predicted
     # NumPy releases the GIL, so the metrics share the cores.
     with ThreadPoolExecutor(2) as pool:
@@ -43,11 +45,15 @@ def _config_scores(matching: Matching, truth: Truth, config: str, metrics: Colle
         tally = detection.Tally(matching, truth.first)
         spreads = intervals.f_intervals(tally.videos[:, :1], tally.videos[:, 1:])
         breakdowns = detection.breakdowns(tally, truth, truth.scale_of(config))
-    first, every = (Counts.of(tp, fp, fn, spread) for (tp, fp, fn), spread in zip(tally.videos.sum(0).tolist(), spreads))
+    first, every = (
+        Counts.of(tp, fp, fn, spread) for (tp, fp, fn), spread in zip(tally.videos.sum(0).tolist(), spreads)
+    )
     lacking = (("ap", "score", np.isnan(predicted.score)), ("tracking", "instance_id", predicted.instance_id == -1))
     for metric, field, missing in lacking:
         if metric in metrics and missing.any() and not missing.all():
-            notes.append(f"{predicted.source}: {missing.sum():,} predictions have no {field}, which --metrics {metric} needs.")
+            notes.append(
+                f"{predicted.source}: {missing.sum():,} predictions have no {field}, which --metrics {metric} needs."
+            )
     return ConfigScores(
         first=first,
         all=every,
@@ -72,7 +78,9 @@ def score(
 ) -> Evaluation:
     """Score each config's boxes. `matchings`, if given, is filled with what was matched."""
     notes: list[str] = []
-    ready = {name: lined_up(boxes, truth, name, declared or Conventions(), notes) for name, boxes in predictions.items()}
+    ready = {
+        name: lined_up(boxes, truth, name, declared or Conventions(), notes) for name, boxes in predictions.items()
+    }
     configs = {}
     for name, boxes in ready.items():
         matching = match(truth.in_config(truth.boxes, name), boxes, protocol)

@@ -42,7 +42,7 @@ def _resampled_totals(counts: Array, with_replacement: bool) -> Floats:
 
 
 def _tail(videos: int) -> float:
-    """Hesterberg's expanded percentile: few videos make the plain 2.5% too narrow, by Student's t and by n / (n - 1)."""
+    """Hesterberg's expanded percentile: with few videos the plain 2.5% gives too narrow an interval."""
     z, freedom = NormalDist().inv_cdf(1 - LEVEL / 2), videos - 1
     t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
     return NormalDist().cdf(-t * (videos / freedom) ** 0.5)

@@ -36,11 +36,15 @@ class Matching:
 
     @property
     def false(self) -> Flags:
-        return (np.bincount(self.hits.predicted, minlength=len(self.predicted)) == 0) & ~self.dropped
+        false: Flags = (np.bincount(self.hits.predicted, minlength=len(self.predicted)) == 0) & ~self.dropped
+        return false
 
 
 def most_hits(pairs: Overlaps, protocol: str, preferred: Flags | None = None) -> Flags:
-    """First fit in file order for `icdar`. Otherwise the largest matching, then the most `preferred`, then total IoU."""
+    """First fit in file order for `icdar`.
+
+    Otherwise the largest matching, then the most `preferred`, then total IoU.
+    """
     if protocol == "icdar":
         return first_fit(pairs.truth, pairs.predicted)
     # Each tier must outweigh all that the tier below can gain along one chain of swaps.

@@ -54,7 +54,9 @@ def find_overlaps(truth: Boxes, predicted: Boxes, quads: bool = False) -> Overla
     starts, stops = (np.searchsorted(keys, truth_keys[frames], side).repeat(sizes) for side in ("left", "right"))
     outlines = (truth.outlines, predicted.outlines) if quads else None
     a, b = map(geometry.bounds, outlines) if outlines else (truth.bbox, predicted.bbox)
-    area_a, area_b = (abs(geometry.signed_area(q)) for q in outlines) if outlines else (geometry.area(a), geometry.area(b))
+    area_a, area_b = (
+        (abs(geometry.signed_area(q)) for q in outlines) if outlines else (geometry.area(a), geometry.area(b))
+    )
     (ax0, ay0, ax1, ay1), (bx0, by0, bx1, by1) = _edges(a), _edges(b)
     counts = stops - starts
     cuts = np.flatnonzero(run_starts(np.cumsum(counts) // _CHUNK)).tolist()
@@ -73,5 +75,7 @@ def find_overlaps(truth: Boxes, predicted: Boxes, quads: bool = False) -> Overla
         t, p, shared = t[near], p[near], shared[near]
         parts.append((t, p, shared / (area_a[t] + area_b[p] - shared), shared / area_b[p]))
         if (found := found + len(t)) > MAX_OVERLAPS:
-            raise InputError(f"{predicted.source}: over {MAX_OVERLAPS:,} pairs of boxes overlap. Remove duplicates first.")
+            raise InputError(
+                f"{predicted.source}: over {MAX_OVERLAPS:,} pairs of boxes overlap. Remove duplicates first."
+            )
     return Overlaps(*map(np.concatenate, zip(*parts)))

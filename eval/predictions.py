@@ -42,7 +42,9 @@ def _by_image_id(boxes: Boxes, truth: Truth) -> Boxes:
         return boxes
     ids, names, keys = truth.images
     at = find(ids, boxes.image_id)
-    boxes.refuse(~placed & (at < 0), f"its image_id is not one of {_literal(truth.source)}. Copy it from the dataset's rows.")
+    boxes.refuse(
+        ~placed & (at < 0), f"its image_id is not one of {_literal(truth.source)}. Copy it from the dataset's rows."
+    )
     videos = tuple(dict.fromkeys((*names, *boxes.videos)))
     video = np.where(placed, renumbered(boxes, videos).video, keys[at] >> 32)
     boxes = replace(boxes, videos=videos, video=video, frame=np.where(placed, boxes.frame, keys[at] & 0xFFFFFFFF))
@@ -66,12 +68,17 @@ def _in_truth(boxes: Boxes, truth: Truth, notes: list[str]) -> Boxes:
     unknown = boxes.video_numbers(dict.fromkeys((*truth.videos, *split_of), 0)) < 0
     if unknown.any():
         hint = did_you_mean(boxes.videos[boxes.video[unknown.argmax()]], truth.videos)
-        boxes.refuse(unknown, f"{_literal(truth.source)} has no video {{video}}.{_literal(hint)} video_id is the file's stem.")
+        boxes.refuse(
+            unknown, f"{_literal(truth.source)} has no video {{video}}.{_literal(hint)} video_id is the file's stem."
+        )
     scored = renumbered(boxes, truth.videos)
     if (elsewhere := scored.video < 0).any():
         if elsewhere.all():
             split = split_of[boxes.videos[boxes.video[0]]]
-            boxes.refuse(elsewhere, f"{{video}} is in the {split} split, and no prediction is in {truth.split}. Pass --split {split}.")
+            boxes.refuse(
+                elsewhere,
+                f"{{video}} is in the {split} split, and no prediction is in {truth.split}. Pass --split {split}.",
+            )
         notes.append(f"{boxes.source}: {elsewhere.sum():,} predictions are for other splits, and were not scored.")
     return scored[~elsewhere]
 
@@ -93,7 +100,11 @@ def lined_up(boxes: Boxes, truth: Truth, config: str, declared: Conventions, not
     unknown = (boxes.frame < truth.start[boxes.video]) | (boxes.frame >= truth.stop[boxes.video])
     if unknown.any():
         video = boxes.video[unknown.argmax()]
-        mend = "Use the rows' frame numbers." if truth.dataset else "Pass --frames all to count it as false, or --frames labelled to skip it."
+        mend = (
+            "Use the rows' frame numbers."
+            if truth.dataset
+            else "Pass --frames all to count it as false, or --frames labelled to skip it."
+        )
         span = f"{truth.start[video]} to {truth.stop[video] - 1}"
         boxes.refuse(unknown, f"{{video}} has no frame {{frame}} in {_literal(truth.source)}, only {span}. {mend}")
     if truth.labelled is not None:

@@ -40,7 +40,9 @@ class VideoLines:
 
 
 def _states(matching: Matching) -> Ints:
-    states = np.where(matching.truth.ignore, STATES.index("ignored"), np.where(matching.missed, STATES.index("miss"), 0))
+    states = np.where(
+        matching.truth.ignore, STATES.index("ignored"), np.where(matching.missed, STATES.index("miss"), 0)
+    )
     if sides := tracks_of(matching):
         found = clear(matching, *sides)
         states[found.hits.truth[found.switched]] = STATES.index("switch")
@@ -51,7 +53,9 @@ def _timeline(boxes: Boxes, rows: Ints, states: Ints) -> Timeline:
     frames, states = boxes.frame[rows], states[rows]
     starts = np.flatnonzero(run_starts(states) | run_starts(frames - np.arange(len(rows))))
     paths = dict.fromkeys(STATES, "")
-    for frame, length, state in zip(frames[starts].tolist(), np.diff(starts, append=len(rows)).tolist(), states[starts]):
+    for frame, length, state in zip(
+        frames[starts].tolist(), np.diff(starts, append=len(rows)).tolist(), states[starts]
+    ):
         paths[STATES[state]] += f"M{frame} 0h{length}v1h-{length}z"
     key = int(boxes.instance_id[rows[0]])
     name = f"{boxes.id_names.get(key, key)} {boxes.text[rows[0]] or ''}"
@@ -73,7 +77,9 @@ def _worst_places(matching: Matching) -> list[tuple[int, int]]:
     sides = (matching.truth[matching.missed], matching.predicted[matching.false])
     keys, errors = np.unique(np.concatenate([frame_keys(side.video, side.frame) for side in sides]), return_counts=True)
     order = np.lexsort((keys, -errors, keys >> 32))
-    rank = np.arange(len(keys)) - np.maximum.accumulate(np.where(run_starts(keys[order] >> 32), np.arange(len(keys)), 0))
+    rank = np.arange(len(keys)) - np.maximum.accumulate(
+        np.where(run_starts(keys[order] >> 32), np.arange(len(keys)), 0)
+    )
     worst = order[np.lexsort((-errors[order], rank))[:WORST_FRAMES]]
     return list(zip(keys[worst].tolist(), errors[worst].tolist()))
 
@@ -83,7 +89,8 @@ def _picture(matching: Matching, truth: Truth, config: str, key: int) -> str:
     video, frame = key >> 32, key & 0xFFFFFFFF
 
     def here(boxes: Boxes) -> Flags:
-        return (boxes.video == video) & (boxes.frame == frame)
+        there: Flags = (boxes.video == video) & (boxes.frame == frame)
+        return there
 
     t, p = here(matching.truth), here(matching.predicted)
     labels, predicted = matching.truth[t], matching.predicted[p]
@@ -93,11 +100,19 @@ def _picture(matching: Matching, truth: Truth, config: str, key: int) -> str:
         rgb = next(truth.dataset.frames(truth.dataset.video(truth.videos[video]), config, range(frame, frame + 1))).rgb
     except InputError:
         corners = np.vstack([labels.bbox, predicted.bbox]) @ [[1, 0], [0, 1], [1, 0], [0, 1]]
-        zoom = 640 / max(1.05 * corners.max(0) * (1, 16 / 9), default=1).clip(1)
-        rgb, labels, predicted = np.full((360, 640, 3), 60, np.uint8), labels.scaled(zoom, zoom), predicted.scaled(zoom, zoom)
-    truth_colours = [drawing.RED if m else drawing.GREY if i else drawing.GREEN for m, i in zip(matching.missed[t], labels.ignore)]
+        zoom = 640 / max(1.05 * float((corners.max(0) * (1, 16 / 9)).max()), 1)
+        rgb, labels, predicted = (
+            np.full((360, 640, 3), 60, np.uint8),
+            labels.scaled(zoom, zoom),
+            predicted.scaled(zoom, zoom),
+        )
+    truth_colours = [
+        drawing.RED if m else drawing.GREY if i else drawing.GREEN for m, i in zip(matching.missed[t], labels.ignore)
+    ]
     colours = [drawing.AMBER if false else drawing.BLUE for false in matching.false[p]]
-    return b64encode(drawing.jpeg(drawing.panel(rgb, 640, [(labels, truth_colours), (predicted, colours)]), 80)).decode()
+    return b64encode(
+        drawing.jpeg(drawing.panel(rgb, 640, [(labels, truth_colours), (predicted, colours)]), 80)
+    ).decode()
 
 
 def _points(xs: list[float], ys: list[float]) -> str:
@@ -112,9 +127,13 @@ def write_report(path: Path, result: Evaluation, matchings: dict[str, Matching],
         configs[name] = {
             "curve": None if curves is None else _points(RECALLS.tolist(), curves[0].tolist()),
             "point": _points([scores.all.recall or 0], [scores.all.precision or 0]).split(","),
-            "by_iou": _points([2 * float(iou) - 1 for iou in scores.f_by_iou], [f or 0 for f in scores.f_by_iou.values()]),
+            "by_iou": _points(
+                [2 * float(iou) - 1 for iou in scores.f_by_iou], [f or 0 for f in scores.f_by_iou.values()]
+            ),
             "videos": sorted(videos.items(), key=lambda item: item[1].f or 0)[:WORST_VIDEOS],
-            "timelines": _timelines(matching, {video: part.all.f for video, part in scores.breakdowns["video"].items()}),
+            "timelines": _timelines(
+                matching, {video: part.all.f for video, part in scores.breakdowns["video"].items()}
+            ),
             "frames": [
                 (truth.videos[key >> 32], key & 0xFFFFFFFF, errors, _picture(matching, truth, name, key))
                 for key, errors in _worst_places(matching)

@@ -34,11 +34,17 @@ class Table:
     rows: list[list[Cell]]
     left: int = 1  # columns of text
 
+    @property
+    def lines(self) -> list[Sequence[Cell]]:
+        return [self.header, *self.rows]
+
 
 def shown(cell: Cell) -> str:
     if isinstance(cell, tuple):
         return f"{shown(cell[0])} to {shown(cell[1])}"
-    return "-" if cell is None else f"{100 * cell:.2f}".replace("-0.00", "0.00") if isinstance(cell, float) else str(cell)
+    return (
+        "-" if cell is None else f"{100 * cell:.2f}".replace("-0.00", "0.00") if isinstance(cell, float) else str(cell)
+    )
 
 
 def figure(scores: object, path: str) -> Any:
@@ -79,14 +85,17 @@ def breakdown(result: Evaluation, kind: str) -> Table:
             raise InputError(f"--by {kind}: the truth gives no {kind}. A dataset takes it from clips.csv.")
     names = dict.fromkeys(name for column in columns for name in column)
     title = f"All frames F by {'IoU threshold' if kind == 'iou' else kind} (%)"
-    return _side_by_side(title, list(result.configs), {name: [column.get(name) for column in columns] for name in names})
+    return _side_by_side(
+        title, list(result.configs), {name: [column.get(name) for column in columns] for name in names}
+    )
 
 
 def provenance(result: Evaluation) -> str:
     where = f"the {result.split} split" if result.split else "the truth"
     sample = " The footage is a rendered sample, not the paper's." if result.sample else ""
     return (
-        f"Protocol {result.protocol} on {where} (labels {result.fingerprint}): {result.videos:,} video(s), {result.boxes:,}"
+        f"Protocol {result.protocol} on {where} (labels {result.fingerprint}): {result.videos:,} video(s),"
+        f" {result.boxes:,}"
         f" boxes, of which {result.ignored_boxes:,} are ignored ({result.lost_boxes:,} lost by the labeller).{sample}"
     )
 
@@ -97,20 +106,24 @@ def _text(table: Table) -> str:
 
 def _csv(table: Table) -> str:
     def cell(value: Cell) -> object:
-        return round(100 * value, 4) if isinstance(value, float) else shown(value) if isinstance(value, tuple) else value
+        return (
+            round(100 * value, 4) if isinstance(value, float) else shown(value) if isinstance(value, tuple) else value
+        )
 
     return escaping.csv_text([table.header, *(map(cell, row) for row in table.rows)]).replace("\r\n", "\n").rstrip("\n")
 
 
 def _markdown(table: Table) -> str:
-    lines = ["| " + " | ".join(escaping.markdown(shown(cell)) for cell in row) + " |" for row in (table.header, *table.rows)]
+    lines = ["| " + " | ".join(escaping.markdown(shown(cell)) for cell in row) + " |" for row in table.lines]
     return "\n".join([lines[0], "|---" * table.left + "|--:" * (len(table.header) - table.left) + "|", *lines[1:]])
 
 
 def _latex(table: Table) -> str:
-    lines = [" & ".join(escaping.latex(shown(cell)) for cell in row) + r" \\" for row in (table.header, *table.rows)]
+    lines = [" & ".join(escaping.latex(shown(cell)) for cell in row) + r" \\" for row in table.lines]
     columns = "l" * table.left + "r" * (len(table.header) - table.left)
-    return "\n".join([rf"\begin{{tabular}}{{{columns}}}", r"\hline", lines[0], r"\hline", *lines[1:], r"\hline", r"\end{tabular}"])
+    return "\n".join(
+        [rf"\begin{{tabular}}{{{columns}}}", r"\hline", lines[0], r"\hline", *lines[1:], r"\hline", r"\end{tabular}"]
+    )
 
 
 RENDERERS: dict[str, Callable[[Table], str]] = {"text": _text, "csv": _csv, "markdown": _markdown, "latex": _latex}

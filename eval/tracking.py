@@ -66,7 +66,7 @@ def clear(matching: Matching, truth: Tracks, predicted: Tracks) -> Clear:
     choice = is_shared(pairs.truth) | is_shared(pairs.predicted)
     has_choice = np.bincount(step, choice) > 0
     # Turn 2k + 1 is a video's k-th frame with a choice, and turn 2k all that comes just before it.
-    before = np.cumsum(has_choice) - has_choice
+    before: Ints = np.cumsum(has_choice) - has_choice
     video = truth.video[track]
     origin = np.maximum.accumulate(np.where(run_starts(video), before[step], 0))
     turns = 2 * (before[step] - origin) + choice
@@ -74,7 +74,9 @@ def clear(matching: Matching, truth: Tracks, predicted: Tracks) -> Clear:
     taken = ~choice
     for turn, edges in groups(turns):
         if turn % 2:
-            kept = (last_partner[track[edges]] == partner[edges]) & (icdar | (last_step[track[edges]] == step[edges] - 1))
+            kept = (last_partner[track[edges]] == partner[edges]) & (
+                icdar | (last_step[track[edges]] == step[edges] - 1)
+            )
             weights = _CONTINUITY * kept + pairs.iou[edges] + 10 * icdar
             edges = edges[best_matching(track[edges], partner[edges], weights)]
             taken[edges] = True
@@ -103,7 +105,9 @@ class _TrackPairs:
 
 def _hota(pairs: Overlaps, tracks: _TrackPairs, boxes: int) -> float:
     """`boxes` counts both sides."""
-    crowding = np.bincount(pairs.truth, pairs.iou)[pairs.truth] + np.bincount(pairs.predicted, pairs.iou)[pairs.predicted]
+    crowding = (
+        np.bincount(pairs.truth, pairs.iou)[pairs.truth] + np.bincount(pairs.predicted, pairs.iou)[pairs.predicted]
+    )
     potential = tracks.total(slice(None), pairs.iou / (crowding - pairs.iou))
     alignment = potential / (tracks.lengths - potential)
     taken = best_matching(pairs.truth, pairs.predicted, alignment[tracks.of_edge] * pairs.iou)
@@ -117,7 +121,11 @@ def _hota(pairs: Overlaps, tracks: _TrackPairs, boxes: int) -> float:
 
 def _frames_together(a: Tracks, of_a: Ints, b: Tracks, of_b: Ints) -> Ints:
     """For pairs of tracks, the frames in which both have a box; each frame of `a`'s is looked up in `b`'s."""
-    counts, starts, together = a.length[of_a], (np.cumsum(a.length) - a.length)[of_a], np.zeros(len(of_a), dtype=np.int64)
+    counts, starts, together = (
+        a.length[of_a],
+        (np.cumsum(a.length) - a.length)[of_a],
+        np.zeros(len(of_a), dtype=np.int64),
+    )
     for _, some in groups(np.cumsum(counts) // _LOOKUPS):
         frames = a.frames[ranges(starts[some], counts[some])] & 0xFFFFFFFF
         shared = find(b.frames, of_b[some].repeat(counts[some]) << 32 | frames) >= 0

@@ -31,7 +31,11 @@ def renumbered(boxes: Boxes, videos: tuple[str, ...]) -> Boxes:
 
 def as_labels(given: Any, name: str) -> Labels:
     """From a path, `Boxes`, records or columns."""
-    return in_pixels(read_labels(given)) if isinstance(given, str | Path) else Labels(records.only(records.by_config(given, name), name))
+    return (
+        in_pixels(read_labels(given))
+        if isinstance(given, str | Path)
+        else Labels(records.only(records.by_config(given, name), name))
+    )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -112,7 +116,9 @@ def _difficulties(boxes: Boxes, videos: int) -> list[str | None]:
     """By distinct IDs, or by the fullest frame where there are none."""
     boxes = boxes[~boxes.ignore]
     ids = distinct(boxes.instance_id)
-    instances = np.bincount(distinct(frame_keys(boxes.video, np.searchsorted(ids, boxes.instance_id))) >> 32, minlength=videos)
+    instances = np.bincount(
+        distinct(frame_keys(boxes.video, np.searchsorted(ids, boxes.instance_id))) >> 32, minlength=videos
+    )
     frames, counts = np.unique(frame_keys(boxes.video, boxes.frame), return_counts=True)
     np.maximum.at(instances, frames >> 32, counts)
     return [difficulty_of(count) for count in instances.tolist()]
@@ -127,7 +133,11 @@ def file_truth(given: Any, frames: str | None = None, keep_file_order: bool = Fa
     if not videos:
         raise InputError(f"{source}: there is no label in it to score against.")
     boxes = renumbered(boxes, videos)
-    stated = [index << 32 | np.array(labels.frames[name], np.int64) for index, name in enumerate(videos) if name in labels.frames]
+    stated = [
+        index << 32 | np.array(labels.frames[name], np.int64)
+        for index, name in enumerate(videos)
+        if name in labels.frames
+    ]
     keys = distinct(np.concatenate([frame_keys(boxes.video, boxes.frame), *stated]))
     starts = np.searchsorted(keys, np.arange(len(videos) + 1) << 32)
     padded = np.append(keys & 0xFFFFFFFF, 0)
@@ -140,8 +150,10 @@ def file_truth(given: Any, frames: str | None = None, keep_file_order: bool = Fa
         if not labels.frames:
             video, frame = videos[keys[gaps[0]] >> 32], (keys[gaps[0]] & 0xFFFFFFFF) + 1
             raise InputError(
-                f"{source}: it has no record for frame {frame} of {video!r}, between labelled frames. Say what such gaps"
-                " mean: --frames labelled (those frames were not labelled; skip them) or --frames all (they have no text)."
+                f"{source}: it has no record for frame {frame} of {video!r}, between labelled frames. Say what"
+                " such gaps"
+                " mean: --frames labelled (those frames were not labelled; skip them) or --frames all (they"
+                " have no text)."
             )
         frames = "labelled"
     boxes = in_frame_order(boxes[~boxes.outside], keep_file_order)

@@ -35,7 +35,13 @@ class _Selection(msgspec.Struct):
 def _routes(board: Board) -> list[Any]:
     def table(view: View) -> object:
         rows = [
-            {"id": r.entry.id, "name": r.entry.name, "reference": r.entry.reference, "date": r.entry.submitted[:10], "data": r.entry.training_data}
+            {
+                "id": r.entry.id,
+                "name": r.entry.name,
+                "reference": r.entry.reference,
+                "date": r.entry.submitted[:10],
+                "data": r.entry.training_data,
+            }
             | {name: getattr(r, name) for name in ("rank", "score", "interval", "configs", "drop", "status")}
             for r in board.rows(view)
         ]
@@ -54,7 +60,9 @@ def _routes(board: Board) -> list[Any]:
 
     def csv(selection: _Selection) -> str:
         rows = {row.entry.id: row for row in board.rows(selection.view)}
-        return "\ufeff" + ranking.as_csv([rows[key] for key in dict.fromkeys(selection.ids) if key in rows], board.configs)
+        return "\ufeff" + ranking.as_csv(
+            [rows[key] for key in dict.fromkeys(selection.ids) if key in rows], board.configs
+        )
 
     def template(_: object) -> str:
         first = [{"video_id": e.video_id, "frame": e.start} for e in board.dataset.videos("test")]
@@ -99,7 +107,15 @@ def _submit_tab(board: Board, behind_proxy: bool) -> None:
             raise InputError("Choose a prediction file first.")
         return file
 
-    def submit(request: gr.Request, file: str, name: str, description: str = "", link: str = "", training_data: str = "", config: str = "raw") -> Receipt:
+    def submit(
+        request: gr.Request,
+        file: str,
+        name: str,
+        description: str = "",
+        link: str = "",
+        training_data: str = "",
+        config: str = "raw",
+    ) -> Receipt:
         return board.submit(given(file), name, description, link, training_data, config, who=address(request))
 
     def check(request: gr.Request, file: str, config: str = "raw") -> dict[str, int]:
@@ -118,7 +134,9 @@ def _submit_tab(board: Board, behind_proxy: bool) -> None:
         check_button, submit_button = gr.Button("Check only"), gr.Button("Submit", variant="primary", elem_id="submit")
     outcome, answer = gr.HTML(elem_id="outcome"), gr.JSON(visible=False)
 
-    def connect(button: gr.Button, action: Callable[..., Any], inputs: Sequence[Any], say: Callable[[Any], str]) -> None:
+    def connect(
+        button: gr.Button, action: Callable[..., Any], inputs: Sequence[Any], say: Callable[[Any], str]
+    ) -> None:
         def on_page(request: gr.Request, *values: Any) -> str:
             try:
                 return _card(say(action(request, *values)))
@@ -143,7 +161,11 @@ def _submit_tab(board: Board, behind_proxy: bool) -> None:
 
 def _page(board: Board, behind_proxy: bool) -> gr.Blocks:
     source = (HERE / "about.jinja").read_text("utf-8")
-    parts = jinja2.Environment(autoescape=True).from_string(source).make_module({"board": board, "paper": paper, "limits": limits})
+    parts = (
+        jinja2.Environment(autoescape=True)
+        .from_string(source)
+        .make_module({"board": board, "paper": paper, "limits": limits})
+    )
     with gr.Blocks(title="textrbl leaderboard", analytics_enabled=False, delete_cache=(600, 3600)) as page:
         gr.HTML(str(parts.header()), apply_default_css=False)  # type: ignore[attr-defined]
         with gr.Tab("Board"):

@@ -78,15 +78,17 @@ class Board:
         key = sha256((who or "").encode()).hexdigest()[:16]
         try:
             if who is not None and self.store.count_use(key, kind) > most:
-                raise InputError(f"This address has used its {most:,} {kind} for today. The count restarts at 00:00 UTC.")
+                raise InputError(
+                    f"This address has used its {most:,} {kind} for today. The count restarts at 00:00 UTC."
+                )
             yield
         except BaseException:
             if who is not None and refund:
                 self.store.count_use(key, kind, -1)
             raise
 
-    def _predictions(self, path: Path, shown_as: str, config: str | None) -> dict[str, Boxes]:
-        parts = read_submission(path, shown_as)
+    def _predictions(self, path: Path, config: str | None) -> dict[str, Boxes]:
+        parts = read_submission(path, shown_as=path.name)
         for boxes in parts.values():
             limits.check_crowding(boxes)
         return chosen_configs(parts, config if None in parts else None)
@@ -96,7 +98,7 @@ class Board:
         path, truth = Path(file), self.truth
         with self._allowance(who, "checks", limits.CHECKS_A_SUBMISSION * self.daily_limit, refund=False):
             limits.checked_bytes(path, path.name)
-            parts = self._predictions(path, path.name, config)
+            parts = self._predictions(path, config)
             return {name: len(lined_up(boxes, truth, name, Conventions(), [])) for name, boxes in parts.items()}
 
     def submit(
@@ -111,7 +113,10 @@ class Board:
         who: str | None = None,
         reference: bool = False,
     ) -> Receipt:
-        """The entry is on the disk, and in the mirror, when this returns. `who` is an address to hold to the daily limit."""
+        """The entry is on the disk, and in the mirror, when this returns.
+
+        `who` is an address to hold to the daily limit.
+        """
         path, truth, config = Path(file), self.truth, None if config in (None, "", "raw") else config
         fields = {"name": name, "description": description, "link": link, "training data": training_data}
         name, description, link, training_data = (limits.checked_text(field, text) for field, text in fields.items())
@@ -123,7 +128,7 @@ class Board:
             self._allowance(who, "checks", limits.CHECKS_A_SUBMISSION * self.daily_limit, refund=False),
             self._allowance(who, "submissions", self.daily_limit, refund=True),
         ):
-            result = score(self._predictions(path, path.name, config), truth)
+            result = score(self._predictions(path, config), truth)
             entry = Entry(
                 id=entry_id,
                 name=name,
@@ -169,15 +174,21 @@ class Board:
         """Score from their files the entries that these labels, or this release, have not scored."""
         with self._rescoring:
             truth = self._truth
-            due = [e for e, summary in self.store.scored(truth.fingerprint) if everything or not summary or summary.version != __version__]
+            due = [
+                e
+                for e, summary in self.store.scored(truth.fingerprint)
+                if everything or not summary or summary.version != __version__
+            ]
             advance = stepper(progress, "Scoring entries", len(due))
             for entry in due:
                 try:
-                    result = score(self._predictions(self.store.file_of(entry), "its file", entry.config), truth)
+                    result = score(self._predictions(self.store.file_of(entry), entry.config), truth)
                     self.store.put_score(entry.id, ranking.summarise(result), result)
                 except InputError:
                     # The message could quote the file, which is not for others to see.
-                    self.store.put_score(entry.id, Summary(truth.fingerprint, __version__, error="does not fit the present labels"), None)
+                    self.store.put_score(
+                        entry.id, Summary(truth.fingerprint, __version__, error="does not fit the present labels"), None
+                    )
                 advance(1)
 
     def rescore_in_background(self) -> None:

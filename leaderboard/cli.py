@@ -11,7 +11,9 @@ app = typer.Typer()
 PANEL = "Leaderboard"
 
 Store = Annotated[Path, typer.Option(metavar="DIR", help="Where entries and their files are kept.")]
-Mirror = Annotated[str | None, typer.Option(metavar="REPO_ID", help="A private Hub dataset that keeps a copy of the entries.")]
+Mirror = Annotated[
+    str | None, typer.Option(metavar="REPO_ID", help="A private Hub dataset that keeps a copy of the entries.")
+]
 STORE = Path("textrbl-leaderboard")
 
 
@@ -21,7 +23,9 @@ def leaderboard(
     dataset: terminal.DatasetOption = "textrbl",
     store: Store = STORE,
     port: terminal.Port = None,
-    host: Annotated[str, typer.Option(help="The address to listen on; 0.0.0.0 opens the board to the network.")] = "127.0.0.1",
+    host: Annotated[
+        str, typer.Option(help="The address to listen on; 0.0.0.0 opens the board to the network.")
+    ] = "127.0.0.1",
     daily_limit: Annotated[int, typer.Option(min=1, help="Submissions a day from one address.")] = 100,
     behind_proxy: Annotated[bool, typer.Option("--behind-proxy", help="Take addresses from X-Forwarded-For.")] = False,
     mirror: Mirror = None,
@@ -31,7 +35,14 @@ def leaderboard(
     from textrbl_ds.leaderboard.app import serve
 
     server = serve(
-        dataset, store, port=port, host=host, daily_limit=daily_limit, mirror=mirror, behind_proxy=behind_proxy, references=context.obj.reference_submissions
+        dataset,
+        store,
+        port=port,
+        host=host,
+        daily_limit=daily_limit,
+        mirror=mirror,
+        behind_proxy=behind_proxy,
+        references=context.obj.reference_submissions,
     )
     terminal.say(f"The leaderboard is at {server.url} (Ctrl-C stops it).")
     server.wait()
@@ -53,7 +64,14 @@ def submit(
     from textrbl_ds.leaderboard import client
 
     answer = client.submit(
-        predictions, url, name, description=description, link=link, training_data=training_data, config=config, check=check
+        predictions,
+        url,
+        name,
+        description=description,
+        link=link,
+        training_data=training_data,
+        config=config,
+        check=check,
     )
     if as_json:
         terminal.print_json(answer)
@@ -64,11 +82,15 @@ def submit(
 @app.command(rich_help_panel=PANEL)
 def entries(
     store: Store = STORE,
-    hide: Annotated[list[str] | None, typer.Option(metavar="ID", help="Take an entry off the board; it is kept.")] = None,
+    hide: Annotated[
+        list[str] | None, typer.Option(metavar="ID", help="Take an entry off the board; it is kept.")
+    ] = None,
     unhide: Annotated[list[str] | None, typer.Option(metavar="ID")] = None,
     rescore: Annotated[bool, typer.Option("--rescore", help="Score every entry again from its file.")] = False,
     dataset: terminal.DatasetOption = "textrbl",
-    export: Annotated[Path | None, typer.Option(metavar="PATH", help="A .csv, or a folder for that and the files.")] = None,
+    export: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A .csv, or a folder for that and the files.")
+    ] = None,
     mirror: Mirror = None,
     as_json: terminal.AsJson = False,
 ) -> None:
@@ -78,13 +100,25 @@ def entries(
 
     with terminal.progress_bars() as progress:
         rows = hosting.entries(
-            store, hide=hide or (), unhide=unhide or (), rescore=rescore, dataset=dataset, export=export, mirror=mirror, progress=progress
+            store,
+            hide=hide or (),
+            unhide=unhide or (),
+            rescore=rescore,
+            dataset=dataset,
+            export=export,
+            mirror=mirror,
+            progress=progress,
         )
     if as_json:
         terminal.print_json(rows)
     elif rows:
         lines = [
-            [r.entry.id, r.entry.name, "hidden" if r.entry.hidden else r.status, *map(shown, (r.rank, r.score, *r.configs.values()))]
+            [
+                r.entry.id,
+                r.entry.name,
+                "hidden" if r.entry.hidden else r.status,
+                *map(shown, (r.rank, r.score, *r.configs.values())),
+            ]
             for r in rows
         ]
         terminal.say(terminal.table([["ID", "Name", "Status", "Rank", "Mean F", *rows[0].configs], *lines], left=3))
@@ -95,8 +129,12 @@ def entries(
 @app.command(rich_help_panel=PANEL)
 def space(
     out: Annotated[Path, typer.Argument(help="A new folder.")],
-    labels: Annotated[str, typer.Option(metavar="REPO_ID", help="The private Hub dataset with the manifest and test labels.")],
-    entries: Annotated[str, typer.Option(metavar="REPO_ID", help="The private Hub dataset that is to keep the entries.")],
+    labels: Annotated[
+        str, typer.Option(metavar="REPO_ID", help="The private Hub dataset with the manifest and test labels.")
+    ],
+    entries: Annotated[
+        str, typer.Option(metavar="REPO_ID", help="The private Hub dataset that is to keep the entries.")
+    ],
     as_json: terminal.AsJson = False,
 ) -> None:
     """Write a Hugging Face Space that serves the leaderboard."""
@@ -106,4 +144,6 @@ def space(
     if as_json:
         terminal.print_json({"out": out})
     else:
-        terminal.say(f"Wrote {out}. Upload it with: hf upload OWNER/NAME {out} --repo-type space\nThen set its HF_TOKEN secret.")
+        terminal.say(
+            f"Wrote {out}. Upload it with: hf upload OWNER/NAME {out} --repo-type space\nThen set its HF_TOKEN secret."
+        )

@@ -20,13 +20,18 @@ class Receipt(msgspec.Struct, frozen=True):
 
     def describe(self) -> str:
         scores = ", ".join(f"{config} {shown(f)}" for config, f in self.f.items())
-        place = f"Rank {self.rank}, mean F {shown(self.mean_f)}" if self.rank else "Ranked only in the configs that it has"
+        place = (
+            f"Rank {self.rank}, mean F {shown(self.mean_f)}" if self.rank else "Ranked only in the configs that it has"
+        )
         stored = "This file is already on the board as" if self.duplicate else "Stored as"
         return f"{stored} {self.name} ({self.id}). {place} ({scores})."
 
 
 def describe_check(counts: dict[str, int]) -> str:
-    return f"The file is fine: {', '.join(f'{count:,} boxes in {name}' for name, count in counts.items())}. Nothing was stored."
+    return (
+        f"The file is fine: {', '.join(f'{count:,} boxes in {name}' for name, count in counts.items())}. Nothing"
+        " was stored."
+    )
 
 
 def submit(
@@ -50,7 +55,7 @@ def submit(
     limits.checked_bytes(path, str(path))
     try:
         # Without a scheme it would be taken for a Space's name; the Hub token is for the Hub alone.
-        client = Client(url if "://" in url else f"http://{url}", token=False, verbose=False, analytics_enabled=False)  # type: ignore[arg-type]
+        client = Client(url if "://" in url else f"http://{url}", token=False, verbose=False, analytics_enabled=False)
         arguments = (config,) if check else (name, description, link, training_data, config)
         answer = client.predict(handle_file(path), *arguments, api_name="/check" if check else "/submit")
         return dict(answer) if check else msgspec.convert(answer, Receipt)

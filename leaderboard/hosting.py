@@ -25,7 +25,10 @@ def entries(
     mirror: str | None = None,
     progress: Progress = silent,
 ) -> list[Row]:
-    """Every entry, hidden ones too, after the changes asked for. `export` is a .csv, or a folder for that and the files."""
+    """Every entry, hidden ones too, after the changes asked for.
+
+    `export` is a .csv, or a folder for that and the files.
+    """
     kept, remote = Store(Path(store), create=mirror is not None), None
     if mirror:
         from textrbl_ds.leaderboard.mirror import Mirror

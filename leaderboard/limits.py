@@ -50,7 +50,9 @@ def checked_bytes(path: Path, shown_as: str) -> bytes:
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise InputError(f"{shown_as}: a submission is {', '.join(SUFFIXES)}. Convert it with `textrbl convert`.")
     if (size := path.stat().st_size) > MAX_BYTES:
-        raise InputError(f"{shown_as}: it has {size / 1e6:,.0f} MB; the limit is {MAX_BYTES / 1e6:,.0f} MB. Parquet is smaller.")
+        raise InputError(
+            f"{shown_as}: it has {size / 1e6:,.0f} MB; the limit is {MAX_BYTES / 1e6:,.0f} MB. Parquet is smaller."
+        )
     data = path.read_bytes()
     if suffix == ".parquet":
         records, unpacked = _parquet_extent(path)

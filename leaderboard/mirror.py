@@ -20,7 +20,9 @@ def require_private(repository: str, create: bool = False) -> None:
             api.create_repo(repository, repo_type="dataset", private=True, exist_ok=True)
         private = api.dataset_info(repository).private
     except (OSError, ValueError) as error:
-        raise InputError(f"{repository}: the Hub refused ({str(error).strip().splitlines()[0]}). Is HF_TOKEN set?") from None
+        raise InputError(
+            f"{repository}: the Hub refused ({str(error).strip().splitlines()[0]}). Is HF_TOKEN set?"
+        ) from None
     if not private:
         raise InputError(f"{repository}: this repository is public, and would give its files away. Make it private.")
 
@@ -35,14 +37,18 @@ class Mirror:
         try:
             yield
         except Exception as error:  # the client's network errors are those of its HTTP library
-            raise InputError(f"The entries' repository did not answer ({type(error).__name__}). Nothing changed; try again.") from error
+            raise InputError(
+                f"The entries' repository did not answer ({type(error).__name__}). Nothing changed; try again."
+            ) from error
 
     def push(self, entry: Entry, file: Path | None = None) -> None:
         """The entry and its file in one commit."""
         operations = [CommitOperationAdd(f"entries/{entry.id}.json", msgspec.json.encode(entry))]
         operations += [CommitOperationAdd(f"files/{file.name}", file)] if file else []
         with self._reachable():
-            self._api.create_commit(self.repository, operations, commit_message=f"Entry {entry.id}", repo_type="dataset")
+            self._api.create_commit(
+                self.repository, operations, commit_message=f"Entry {entry.id}", repo_type="dataset"
+            )
 
     def pull(self, store: Store) -> None:
         with self._reachable():

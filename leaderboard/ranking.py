@@ -16,7 +16,14 @@ from textrbl_ds.leaderboard.store import Entry, Summary
 MEAN = "mean"
 COUNTED = {"f": "F", "precision": "Precision", "recall": "Recall"}
 # These exist only over all frames of all videos.
-WHOLE = {"ap50": "AP50", "ap": "AP", "tracking.hota": "HOTA", "tracking.mota": "MOTA", "tracking.idf1": "IDF1", "tracking.ata": "ATA"}
+WHOLE = {
+    "ap50": "AP50",
+    "ap": "AP",
+    "tracking.hota": "HOTA",
+    "tracking.mota": "MOTA",
+    "tracking.idf1": "IDF1",
+    "tracking.ata": "ATA",
+}
 
 
 class View(msgspec.Struct, frozen=True):
@@ -65,14 +72,18 @@ def _row(entry: Entry, summary: Summary | None, configs: Sequence[str], view: Vi
     score = values[view.config] if view.config != MEAN else fmean(known) if complete else None
     interval = summary.intervals.get(view.config) if key == "all/all/f" and score is not None else None
     drop = known[0] - min(known[1:]) if complete else None
-    return Row(None, entry, score, interval, values, drop, summary.error or "scored", summary.fingerprint, summary.version)
+    return Row(
+        None, entry, score, interval, values, drop, summary.error or "scored", summary.fingerprint, summary.version
+    )
 
 
 def ranked(scored: Sequence[tuple[Entry, Summary | None]], configs: Sequence[str], view: View) -> list[Row]:
     """Best first; equal scores share a rank. An entry that lacks the figure, or is hidden, has none."""
     one_of("config", view.config, (MEAN, *configs))
     rows = [_row(entry, summary, configs, view) for entry, summary in scored]
-    competing = sorted((row for row in rows if row.score is not None and not row.entry.hidden), key=lambda row: -(row.score or 0))
+    competing = sorted(
+        (row for row in rows if row.score is not None and not row.entry.hidden), key=lambda row: -(row.score or 0)
+    )
     ranks: dict[float | None, int] = {}
     placed = [msgspec.structs.replace(row, rank=ranks.setdefault(row.score, n)) for n, row in enumerate(competing, 1)]
     return placed + [row for row in rows if row.score is None or row.entry.hidden]
@@ -92,4 +103,6 @@ def as_csv(rows: Sequence[Row], configs: Sequence[str]) -> str:
         ]
         for row in rows
     ]
-    return escaping.csv_text([["rank", "name", "score", "low", "high", *configs, *described, "status", "labels", "textrbl"], *lines])
+    return escaping.csv_text(
+        [["rank", "name", "score", "low", "high", *configs, *described, "status", "labels", "textrbl"], *lines]
+    )

@@ -98,7 +98,9 @@ class Store:
 
     def get(self, entry_id: str) -> Entry:
         if (entry := self.find(entry_id)) is None:
-            raise InputError(f"There is no entry {entry_id!r}.{did_you_mean(entry_id, [e.id for e, _ in self.scored('')])}")
+            raise InputError(
+                f"There is no entry {entry_id!r}.{did_you_mean(entry_id, [e.id for e, _ in self.scored('')])}"
+            )
         return entry
 
     def scored(self, fingerprint: str) -> list[tuple[Entry, Summary | None]]:
@@ -107,13 +109,16 @@ class Store:
         with self._database() as database:
             rows = database.execute(query, (fingerprint,)).fetchall()
         pairs = msgspec.json.decode(
-            "[" + ",".join(f"[{entry},{summary or 'null'}]" for entry, summary in rows) + "]", type=list[tuple[Entry, Summary | None]]
+            "[" + ",".join(f"[{entry},{summary or 'null'}]" for entry, summary in rows) + "]",
+            type=list[tuple[Entry, Summary | None]],
         )
         return sorted(pairs, key=lambda pair: (pair[0].submitted, pair[0].id))
 
     def result(self, entry_id: str, fingerprint: str) -> Evaluation | None:
         with self._database() as database:
-            row = database.execute("SELECT result FROM scores WHERE id = ? AND fingerprint = ?", (entry_id, fingerprint)).fetchone()
+            row = database.execute(
+                "SELECT result FROM scores WHERE id = ? AND fingerprint = ?", (entry_id, fingerprint)
+            ).fetchone()
         result: Evaluation | None = msgspec.json.decode(row[0], type=Evaluation | None) if row else None
         return result
 
@@ -122,7 +127,10 @@ class Store:
         today = datetime.now(UTC).date().isoformat()
         with self._database() as database:
             database.execute("DELETE FROM uses WHERE day < ?", (today,))
-            query = "INSERT INTO uses VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count RETURNING count"
+            query = (
+                "INSERT INTO uses VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET count = count + excluded.count"
+                " RETURNING count"
+            )
             return int(database.execute(query, (today, who, kind, change)).fetchall()[0][0])
 
     def labels(self) -> tuple[str, list[str]]:
@@ -133,4 +141,6 @@ class Store:
 
     def set_labels(self, fingerprint: str, configs: list[str]) -> None:
         with self._database() as database:
-            database.execute("REPLACE INTO settings VALUES ('labels', ?)", (msgspec.json.encode((fingerprint, configs)).decode(),))
+            database.execute(
+                "REPLACE INTO settings VALUES ('labels', ?)", (msgspec.json.encode((fingerprint, configs)).decode(),)
+            )

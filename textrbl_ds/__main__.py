@@ -16,7 +16,11 @@ from textrbl_ds.errors import InputError
 from textrbl_ds.eval import cli as evaluation
 from textrbl_ds.leaderboard import cli as leaderboard
 
-COMMANDS = [command for folder in (baselines, builder, dataset_cli, evaluation, leaderboard, cli) for command in folder.app.registered_commands]
+COMMANDS = [
+    command
+    for folder in (baselines, builder, dataset_cli, evaluation, leaderboard, cli)
+    for command in folder.app.registered_commands
+]
 
 
 def _version(wanted: bool) -> None:
@@ -25,7 +29,9 @@ def _version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def textrbl(version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False) -> None:
+def textrbl(
+    version: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
     """Scene text in blurry, low-resolution video. Start with `textrbl demo`."""
 
 

@@ -14,13 +14,19 @@ Pixels = NDArray[np.uint8]
 Array = NDArray[Any]
 
 
+def as_pixels(image: Array) -> Pixels:
+    """What OpenCV gives for bytes, under its true type."""
+    return np.asarray(image, dtype=np.uint8)
+
+
 def ranges(starts: Ints, counts: Ints) -> Ints:
     """`range(start, start + count)` for each pair, end to end.
 
     >>> ranges(np.array([5, 0]), np.array([2, 3])).tolist()
     [5, 6, 0, 1, 2]
     """
-    return np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+    joined: Ints = np.repeat(starts - (np.cumsum(counts) - counts), counts) + np.arange(counts.sum())
+    return joined
 
 
 def run_starts(values: Array) -> Flags:

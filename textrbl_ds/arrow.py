@@ -1,4 +1,7 @@
-"""NumPy arrays to and from Arrow, by their buffers. Arrow's own bridge imports pandas, which takes longer than scoring."""
+"""NumPy arrays to and from Arrow, by their buffers.
+
+Arrow's own bridge imports pandas, which takes longer than scoring.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -26,7 +29,9 @@ def to_numpy(array: Any, blank: object) -> Array:
 
 
 def _buffer(values: Array) -> Any:
-    return pa.py_buffer(np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values))
+    return pa.py_buffer(
+        np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
+    )
 
 
 def _validity(present: Flags | None) -> Any:
@@ -38,7 +43,9 @@ def _offsets(lengths: Sequence[int] | Ints) -> Any:
 
 
 def lists(items: Any, lengths: Ints, present: Flags | None = None) -> Any:
-    return pa.Array.from_buffers(pa.list_(items.type), len(lengths), [_validity(present), _offsets(lengths)], children=[items])
+    return pa.Array.from_buffers(
+        pa.list_(items.type), len(lengths), [_validity(present), _offsets(lengths)], children=[items]
+    )
 
 
 def numbers(values: Array, present: Flags | None = None) -> Any:

@@ -146,7 +146,10 @@ class Boxes:
 
     def by_video(self) -> Iterator[tuple[str, "Boxes"]]:
         for number, rows in groups(self.video):
-            yield self.videos[number], replace(self[rows], videos=(self.videos[number],), video=_blank("video", len(rows)))
+            yield (
+                self.videos[number],
+                replace(self[rows], videos=(self.videos[number],), video=_blank("video", len(rows))),
+            )
 
     def by_frame(self) -> Iterator[tuple[int, "Boxes"]]:
         for frame, rows in groups(self.frame):
@@ -177,7 +180,7 @@ class Boxes:
         places = scramble((self.video << 32 | self.frame).astype(np.uint64))
         return f"{int(scramble(self.row_hashes() ^ places).sum()):016x}"
 
-    def refuse(self, wrong: Flags, problem: str) -> None:
+    def refuse(self, wrong: Flags | np.bool_, problem: str) -> None:
         """Raise for the first row that is `wrong`. `{video}`, `{frame}`, `{bbox}` and `{id}` stand for its values."""
         if not wrong.any():
             return
@@ -199,7 +202,10 @@ class Boxes:
             "video_id": (np.array(self.videos, dtype=object)[self.video], placed),
             "frame": (self.frame, placed),
             "image_id": (self.image_id, ~placed),
-            "instance_id": (np.array([self.id_names.get(k, k) for k in ids.tolist()], object) if self.id_names else ids, ids != NO_ID),
+            "instance_id": (
+                np.array([self.id_names.get(k, k) for k in ids.tolist()], object) if self.id_names else ids,
+                ids != NO_ID,
+            ),
             "bbox": (self.bbox, ~np.isnan(self.bbox[:, 0])),
             "quad": (self.quad, self.has_quad),
             "text": (self.text, np.not_equal(self.text, np.array(None))),
@@ -221,4 +227,6 @@ class Boxes:
 
     def to_records(self) -> list[dict[str, Any]]:
         columns = self.to_columns()
-        return [{name: value for name, value in zip(columns, row) if value is not None} for row in zip(*columns.values())]
+        return [
+            {name: value for name, value in zip(columns, row) if value is not None} for row in zip(*columns.values())
+        ]

@@ -12,7 +12,9 @@ app = typer.Typer()
 
 @app.command(rich_help_panel="Exchange")
 def convert(
-    source: Annotated[Path, typer.Argument(metavar="IN", help="A label file of any format, or a folder or zip of them.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="IN", help="A label file of any format, or a folder or zip of them.")
+    ],
     out: Annotated[Path, typer.Argument(help="Records go to .json, .jsonl, .csv or .parquet.")],
     format: Annotated[
         str, typer.Option(metavar="NAME", help="records, coco, mot, icdar-image, icdar-video, cvat or paddleocr.")

@@ -99,7 +99,9 @@ class Dataset:
 
     def images_around(self, entry: VideoEntry, config: str, frame: int) -> dict[int, bytes]:
         """The images of the row group that holds `frame`, which is read whole anyway."""
-        stored = stored_images(self.file(entry.files[config].path), entry.start, range(frame, frame + 1), whole_groups=True)
+        stored = stored_images(
+            self.file(entry.files[config].path), entry.start, range(frame, frame + 1), whole_groups=True
+        )
         return {index: image for index, _, image in stored}
 
     def frames(self, entry: VideoEntry, config: str, frames: range | None = None) -> Iterator[Frame]:
@@ -107,7 +109,9 @@ class Dataset:
             yield EncodedFrame(image, index, timestamp)
 
 
-def stored_images(path: Path, start: int, frames: range, whole_groups: bool = False) -> Iterator[tuple[int, float, bytes]]:
+def stored_images(
+    path: Path, start: int, frames: range, whole_groups: bool = False
+) -> Iterator[tuple[int, float, bytes]]:
     """From one video's Parquet file, whose first row is frame `start`, reading only the row groups that are needed."""
     import pyarrow as pa
     import pyarrow.parquet as pq

@@ -29,8 +29,13 @@ def label_colours(boxes: Boxes) -> list[Colour]:
     return [RED if lost else GREY if ignore else AMBER if doubtful else GREEN for lost, ignore, doubtful in states]
 
 
-def panel(rgb: Pixels, width: int, layers: Sequence[tuple[Boxes, Sequence[Colour]]] = (), caption: str = "") -> Image.Image:
-    """A frame at `width` under a caption, with each layer's boxes and the first layer's IDs. Enlarged pixels stay square."""
+def panel(
+    rgb: Pixels, width: int, layers: Sequence[tuple[Boxes, Sequence[Colour]]] = (), caption: str = ""
+) -> Image.Image:
+    """A frame at `width` under a caption, with each layer's boxes and the first layer's IDs.
+
+    Enlarged pixels stay square.
+    """
     zoom = width / rgb.shape[1]
     size = width, max(1, round(rgb.shape[0] * zoom))
     method = Image.Resampling.NEAREST if zoom > 1 else Image.Resampling.BILINEAR

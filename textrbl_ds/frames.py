@@ -128,14 +128,14 @@ class DecodedFrame(Frame):
         return np.asarray(cv2.rotate(pixels, turn), dtype=np.uint8)
 
     def _converted(self, format: str, full_range: bool) -> "VideoFrame":
-        from av.video.reformatter import ColorRange, VideoReformatter
+        from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
 
         ranges = {True: ColorRange.JPEG, False: ColorRange.MPEG}
         return VideoReformatter().reformat(
             self._frame,
             format=format,
-            src_colorspace=self._matrix,
-            dst_colorspace=self._matrix,
+            src_colorspace=Colorspace[self._matrix],
+            dst_colorspace=Colorspace[self._matrix],
             src_color_range=ranges[self._full_range],
             dst_color_range=ranges[full_range],
             threads=1,

@@ -30,7 +30,10 @@ def from_corners(corners: Floats) -> Floats:
 
 
 def clip(boxes: Floats, size: Size | Ints) -> Floats:
-    """The part of each box inside a frame (one size, or one a box). A box that is wholly inside keeps its exact numbers."""
+    """The part of each box inside a frame (one size, or one a box).
+
+    A box that is wholly inside keeps its exact numbers.
+    """
     corners = np.concatenate([boxes[..., :2], boxes[..., :2] + boxes[..., 2:]], axis=-1)
     inside = np.clip(corners, 0, np.tile(size, 2))
     return np.where((inside == corners).all(axis=-1, keepdims=True), boxes, from_corners(inside))
@@ -64,7 +67,9 @@ def untangled(quads: Floats) -> Floats:
     crossed = np.flatnonzero((turns[0] * turns[2] < 0) & (turns[1] * turns[3] < 0))
     if not len(crossed):
         return quads
-    first, second = (quads[crossed].reshape(-1, 4, 2)[:, order].reshape(-1, 8) for order in ([0, 1, 3, 2], [0, 2, 1, 3]))
+    first, second = (
+        quads[crossed].reshape(-1, 4, 2)[:, order].reshape(-1, 8) for order in ([0, 1, 3, 2], [0, 2, 1, 3])
+    )
     mended = quads.copy()
     mended[crossed] = np.where((abs(signed_area(first)) >= abs(signed_area(second)))[:, None], first, second)
     return mended

@@ -31,7 +31,9 @@ class TextRBL(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     def _info(self) -> Any:
         features = datasets.Features.from_dict(schema.features())
-        return datasets.DatasetInfo(description="Paired Raw, Blur and low-resolution scene text video.", features=features)
+        return datasets.DatasetInfo(
+            description="Paired Raw, Blur and low-resolution scene text video.", features=features
+        )
 
     def _split_generators(self, dl_manager: object) -> list[Any]:
         return [datasets.SplitGenerator(split, gen_kwargs={"split": split}) for split in self.source.manifest.splits]

@@ -36,7 +36,9 @@ class _Guard:
         """A local page answers only to its own name and origin, so that no other site can use it through a browser."""
         headers = Headers(scope=scope)
         host, origin = headers.get("host", ""), headers.get("origin")
-        foreign = host.rsplit(":", 1)[0] not in (LOOPBACK, "localhost") or (origin is not None and urlsplit(origin).netloc != host)
+        foreign = host.rsplit(":", 1)[0] not in (LOOPBACK, "localhost") or (
+            origin is not None and urlsplit(origin).netloc != host
+        )
         return (self.local and foreign) or any(part in scope["path"] for part in _CLOSED)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -90,9 +92,13 @@ def launch(
     blocks: gr.Blocks, routes: Sequence[Route], style: Path, host: str, port: int | None, max_file_size: int = 0
 ) -> Server:
     """Without `port`, the first free one from 7860."""
-    theme = gr.themes.Base(primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"])
+    theme = gr.themes.Base(
+        primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
+    )
     # Gradio asks its own server whether it is up, and must not go through a proxy to do so.
-    os.environ["no_proxy"] = ",".join(filter(None, [os.environ.get("no_proxy", os.environ.get("NO_PROXY")), LOOPBACK, "localhost"]))
+    os.environ["no_proxy"] = ",".join(
+        filter(None, [os.environ.get("no_proxy", os.environ.get("NO_PROXY")), LOOPBACK, "localhost"])
+    )
     try:
         _, url, _ = blocks.launch(
             server_name=host,

@@ -1,6 +1,8 @@
 """The figures that the Text-RBL paper reports, in percent, on its own 369 videos. None was measured by this project."""
 
-NOTICE = "Reported by the Text-RBL paper on its own footage, which is not available here. Not comparable with these scores."
+NOTICE = (
+    "Reported by the Text-RBL paper on its own footage, which is not available here. Not comparable with these scores."
+)
 DETECTORS = {"psenet": "PSENet", "dbnet": "DBNet", "jiang": "Jiang et al."}
 
 TABLE_2 = {"Video-011": 92.1, "Video-060": 88.5, "Video-061": 89.7, "Video-070": 91.6, "Video-202": 93.0}
@@ -20,7 +22,10 @@ TABLE_3 = {
     ("jiang", "mix"): (96.20, 92.46, 94.29, 95.47, 89.50, 92.39, 94.22, 91.24, 92.71),
 }
 # Jiang et al.: P, R and F on ICDAR 2015 and on Raw first frames, trained on ICDAR 2015 alone and with Raw.
-TABLE_4 = {"second": (77.79, 74.53, 76.12, 59.62, 60.34, 59.98), "second + raw": (78.22, 74.53, 76.33, 94.62, 89.78, 92.13)}
+TABLE_4 = {
+    "second": (77.79, 74.53, 76.12, 59.62, 60.34, 59.98),
+    "second + raw": (78.22, 74.53, 76.33, 94.62, 89.78, 92.13),
+}
 # P, R and F on all Raw, Blur and LR frames, by detector and tracker.
 TABLE_5 = {
     ("psenet", "none"): (92.75, 93.25, 93.00, 92.30, 90.86, 91.58, 93.75, 92.74, 93.24),
@@ -43,4 +48,10 @@ TABLE_6 = {
     ("jiang", "on"): (95.73, 89.87, 92.71),
 }
 # Frames a second.
-TABLE_7 = {("psenet", "none"): 0.71, ("dbnet", "none"): 4.20, ("jiang", "none"): 2.73, ("jiang", "kcf"): 106.0, ("jiang", "samf"): 5.38}
+TABLE_7 = {
+    ("psenet", "none"): 0.71,
+    ("dbnet", "none"): 4.20,
+    ("jiang", "none"): 2.73,
+    ("jiang", "kcf"): 106.0,
+    ("jiang", "samf"): 5.38,
+}

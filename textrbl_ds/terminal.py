@@ -15,7 +15,8 @@ from textrbl_ds.progress import Progress
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON, and nothing else on standard output.")]
 DatasetOption = Annotated[str, typer.Option("--dataset", metavar="PATH", help="A dataset folder, or its Hub id.")]
 OptionalDataset = Annotated[
-    str | None, typer.Option("--dataset", metavar="PATH", help="A dataset folder, or its Hub id.", show_default="textrbl")
+    str | None,
+    typer.Option("--dataset", metavar="PATH", help="A dataset folder, or its Hub id.", show_default="textrbl"),
 ]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, show_default="the first free from 7860")]
 Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Threads to use.", show_default="every core")]
@@ -83,7 +84,9 @@ def progress_bars() -> Iterator[Progress]:
         progress.MofNCompleteColumn(),
         progress.TimeRemainingColumn(),
     )
-    with progress.Progress(*columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+    with progress.Progress(
+        *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bars:
         tasks: dict[str, progress.TaskID] = {}
 
         def show(stage: str, done: int, total: int) -> None:

@@ -47,7 +47,8 @@ class _Frames(torch.utils.data.Dataset[Item]):
 
 
 class TextFrames(_Frames):
-    """`image`, `boxes` (x, y, width, height), `quads`, `instance_ids`, `ignore`, `texts`, `video_id`, `frame`, `config`.
+    """`image`, `boxes` (x, y, width, height), `quads`, `instance_ids`, `ignore`, `texts`, `video_id`, `frame`,
+    `config`.
 
     With `config="mix"` the configs take turns, so it is as long as each of them; `set_epoch` moves the turns on.
     """
@@ -56,7 +57,9 @@ class TextFrames(_Frames):
         super().__init__(split, dataset)
         self._configs = self.source.parameters.configs if config == "mix" else (self.source.config(config),)
         labels = self.source.labels(split)
-        self._labels = {name: dict(self.source.in_config(labels[~labels.outside], name).by_video()) for name in self._configs}
+        self._labels = {
+            name: dict(self.source.in_config(labels[~labels.outside], name).by_video()) for name in self._configs
+        }
         self._epoch = 0
 
     def set_epoch(self, epoch: int) -> None:

@@ -75,7 +75,9 @@ def columns_of(records: Sequence[Any], source: str) -> dict[str, list[Any]]:
 
 
 def _is_missing(value: object) -> bool:
-    return value is None or (isinstance(value, str) and not value.strip()) or (isinstance(value, float) and value != value)
+    return (
+        value is None or (isinstance(value, str) and not value.strip()) or (isinstance(value, float) and value != value)
+    )
 
 
 def name_of(value: object) -> str:
@@ -131,9 +133,9 @@ class _Reader:
 
     def whole_numbers(self, name: str, low: int, high: int, read: Callable[[Any], float] = float) -> Ints:
         given = self.columns[name]
-        if isinstance(given, np.ndarray) and given.dtype.kind in "iu" and given.ndim == 1:
-            if low <= given.min() and given.max() <= high:
-                return given.astype(np.int64, copy=False)
+        whole = isinstance(given, np.ndarray) and given.dtype.kind in "iu" and given.ndim == 1
+        if whole and low <= given.min() and given.max() <= high:
+            return np.asarray(given, dtype=np.int64)
         values = self.numbers(name, read)
         missing = np.isnan(values)
         wrong = ~missing & ((values != np.floor(values)) | (values < low) | (values > high))
@@ -258,7 +260,9 @@ def _in_range(coordinates: Floats) -> bool:
 def _check(boxes: Boxes) -> None:
     if boxes.frame.min() < 0 or "" in boxes.videos:
         unplaced = boxes.image_id == NO_ID
-        boxes.refuse(unplaced & (boxes.frame < 0), "it has no frame. Give video_id and frame, or the dataset's image_id.")
+        boxes.refuse(
+            unplaced & (boxes.frame < 0), "it has no frame. Give video_id and frame, or the dataset's image_id."
+        )
         boxes.refuse(unplaced & (boxes.video_numbers({"": 0}) == 0), "it has no video_id. Give the video file's stem.")
     if not _in_range(boxes.bbox):
         boxes.refuse(

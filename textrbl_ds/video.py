@@ -18,8 +18,27 @@ if TYPE_CHECKING:
     from av import VideoFrame, VideoStream
     from av.container import InputContainer
 
-VIDEO_SUFFIXES = frozenset(".mp4 .mov .m4v .avi .mkv .webm .mpg .mpeg .ts .mts .m2ts .wmv .flv .ogv .3gp .y4m".split())
-IMAGE_SUFFIXES = frozenset(".jpg .jpeg .png .bmp .tif .tiff .webp".split())
+VIDEO_SUFFIXES = frozenset(
+    [
+        ".mp4",
+        ".mov",
+        ".m4v",
+        ".avi",
+        ".mkv",
+        ".webm",
+        ".mpg",
+        ".mpeg",
+        ".ts",
+        ".mts",
+        ".m2ts",
+        ".wmv",
+        ".flv",
+        ".ogv",
+        ".3gp",
+        ".y4m",
+    ]
+)
+IMAGE_SUFFIXES = frozenset([".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp"])
 FOLDER_FPS = 30.0
 REVERSE_BUFFER_BYTES = 200_000_000
 
@@ -134,16 +153,24 @@ class VideoFile(Video):
         if container.format.name.startswith("mov"):
             damaged |= packets < stream.frames and end < promised - 0.5 / float(stream.average_rate or FOLDER_FPS)
         if damaged or end < promised - max(0.25, 0.02 * promised):
-            raise InputError(f"{self.path}: the file is cut off after {end:.2f} s. Copy it again, or encode what is left.")
+            raise InputError(
+                f"{self.path}: the file is cut off after {end:.2f} s. Copy it again, or encode what is left."
+            )
         return stamps, key_stamps
 
     def _decode_from(self, container: "InputContainer", stream: "VideoStream", start: int) -> Iterator["VideoFrame"]:
         """Frames are counted on from the last key frame before `start`, whose own number is certain."""
-        keys = [key for key in self._key_stamps[1:] if self._stamps[0] < key <= self._stamps[start]] if self._seekable else []
+        keys = (
+            [key for key in self._key_stamps[1:] if self._stamps[0] < key <= self._stamps[start]]
+            if self._seekable
+            else []
+        )
         for key in reversed(keys):
             container.seek(key, stream=stream)
             decoded = container.decode(stream)
-            if (frame := next((frame for frame in decoded if frame.key_frame and (frame.pts or 0) >= key), None)) and frame.pts == key:
+            if (
+                frame := next((frame for frame in decoded if frame.key_frame and (frame.pts or 0) >= key), None)
+            ) and frame.pts == key:
                 return islice(chain([frame], decoded), start - bisect_left(self._stamps, key), None)
             container.seek(self._key_stamps[0], stream=stream)
         return islice(container.decode(stream), start, None)
@@ -156,7 +183,9 @@ class VideoFile(Video):
             for index in wanted:
                 frame = next(decoded, None)
                 if frame is None or (self._stamps_hold and frame.pts != self._stamps[index]):
-                    raise InputError(f"{self.path}: frame {index} of {self.length} cannot be decoded. The file is damaged.")
+                    raise InputError(
+                        f"{self.path}: frame {index} of {self.length} cannot be decoded. The file is damaged."
+                    )
                 if (frame.width, frame.height) != self._coded_size:
                     frame = frame.reformat(*self._coded_size)
                 yield DecodedFrame(frame, index, self.timestamps[index], self._turns)

@@ -9,7 +9,7 @@ from textrbl_ds.baselines.heads.shapes import Lines, components, regions, sigmoi
 
 CHANNELS = 3
 RATIOS = (0.4, 0.7)
-MIN_SCORE = 0.85
+MIN_SCORE = 0.8
 
 
 def targets(lines: Lines, random: Generator) -> Singles:

@@ -10,7 +10,7 @@ import numpy as np
 from textrbl_ds import geometry
 from textrbl_ds.arrays import Array, Floats, Singles
 
-MIN_AREA = 5  # map pixels in a region
+MIN_AREA = 10  # map pixels in a region
 MAX_REGIONS = 2000
 
 
@@ -45,7 +45,9 @@ class Lines:
                 y, x = np.ogrid[top:bottom, left:right]
                 inward = np.sign(area) * sides / lengths[:, None]
                 depths = [dx * (y + 0.5 - py) - dy * (x + 0.5 - px) for (px, py), (dx, dy) in zip(points, inward)]
-                lines.append(Line((slice(top, bottom), slice(left, right)), np.min(depths, 0).astype(np.float32), thickness))
+                lines.append(
+                    Line((slice(top, bottom), slice(left, right)), np.min(depths, 0).astype(np.float32), thickness)
+                )
         return cls(shape, lines)
 
     def shrunk(self, ratio: float) -> Singles:
@@ -91,7 +93,9 @@ def regions(labels: Array) -> Iterator[Region]:
         x, y, w, h = cv2.boundingRect(own)
         window = slice(y, y + h), slice(x, x + w)
         width = min(width + 1, counts[label] / (length + 1))
-        yield Region(window, labels[window] == label, np.array(centre) + 0.5, length + 1, width, (degrees + 90) % 180 - 90)
+        yield Region(
+            window, labels[window] == label, np.array(centre) + 0.5, length + 1, width, (degrees + 90) % 180 - 90
+        )
 
 
 def sigmoid(logits: Array) -> Array:

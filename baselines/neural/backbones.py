@@ -16,7 +16,13 @@ class Conv(nn.Sequential):
     """Convolution, batch normalisation and, if one is given, an activation."""
 
     def __init__(
-        self, inputs: int, outputs: int, size: int = 1, stride: int = 1, groups: int = 1, act: type[nn.Module] | None = nn.ReLU
+        self,
+        inputs: int,
+        outputs: int,
+        size: int = 1,
+        stride: int = 1,
+        groups: int = 1,
+        act: type[nn.Module] | None = nn.ReLU,
     ) -> None:
         kind = Depthwise if groups > 1 else nn.Conv2d
         convolution = kind(inputs, outputs, size, stride, size // 2, groups=groups, bias=False)
@@ -48,12 +54,17 @@ _MOBILE = (
 def _mobilenet() -> nn.ModuleList:
     """Without squeeze-and-excitation, whose pooling over the image makes a frame differ from the crops of training."""
     first = Residual(nn.Sequential(Conv(16, 16, 3, groups=16), Conv(16, 16, act=None)))
-    stages, inputs = [nn.Sequential(Conv(3, 16, 3, 2, act=nn.Hardswish), first), *(nn.Sequential() for _ in range(3))], 16
+    stages, inputs = (
+        [nn.Sequential(Conv(3, 16, 3, 2, act=nn.Hardswish), first), *(nn.Sequential() for _ in range(3))],
+        16,
+    )
     for number, blocks in enumerate(_MOBILE):
         act = nn.ReLU if number < 2 else nn.Hardswish
         for _, size, hidden, outputs, stride in blocks:
             body = nn.Sequential(
-                Conv(inputs, hidden, act=act), Conv(hidden, hidden, size, stride, hidden, act), Conv(hidden, outputs, act=None)
+                Conv(inputs, hidden, act=act),
+                Conv(hidden, hidden, size, stride, hidden, act),
+                Conv(hidden, outputs, act=None),
             )
             stages[number].append(Residual(body) if stride == 1 and inputs == outputs else body)
             inputs = outputs
@@ -66,7 +77,9 @@ def _mean_gate(weights: Weights, block: str) -> Tensor:
     inputs = weights[f"{block}.bn2.bias"] + weights[f"{block}.bn2.weight"] * normal
     gate = (inputs.relu() if block < "blocks.3" else nn.functional.hardswish(inputs)).mean(0)
     for layer, act in (("reduce", torch.relu), ("expand", nn.functional.hardsigmoid)):
-        gate = act(weights[f"{block}.se.conv_{layer}.weight"].flatten(1) @ gate + weights[f"{block}.se.conv_{layer}.bias"])
+        gate = act(
+            weights[f"{block}.se.conv_{layer}.weight"].flatten(1) @ gate + weights[f"{block}.se.conv_{layer}.bias"]
+        )
     return gate
 
 
@@ -116,7 +129,9 @@ class Backbone:
             weights = load_file(hf_hub_download(self.repository, "model.safetensors"))
         except OSError as error:
             cause = str(error).strip().splitlines()[0]
-            raise InputError(f"{self.repository} could not be downloaded ({cause}). Use --start shipped or random.") from None
+            raise InputError(
+                f"{self.repository} could not be downloaded ({cause}). Use --start shipped or random."
+            ) from None
         convolutions = [module for module in stages.modules() if isinstance(module, Conv)]
         for module, (kernel, norm) in zip(convolutions, self.layers(weights), strict=True):
             statistics = {f"1.{name}": weights[f"{norm}.{name}"] for name in module[1].state_dict()}

@@ -40,7 +40,7 @@ class _Convolve(torch.autograd.Function):
         return torch.conv2d(inputs, weight, None, stride, weight.shape[2] // 2, groups=len(weight))
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:  # type: ignore[override]
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
         inputs, weight = context.saved_tensors
         taps, to_inputs = _channels_last(weight[:, 0]), torch.empty_like(inputs)
         to_weight = np.zeros_like(taps)

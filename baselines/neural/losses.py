@@ -34,21 +34,27 @@ def _text_loss(logits: Tensor, text: Tensor, valid: Tensor) -> Tensor:
 def psenet(logits: Tensor, targets: Tensor, valid: Tensor) -> Tensor:
     """0.7 Dice(text) + 0.3 mean Dice(kernels, on text pixels)."""
     on_text = valid * ((logits[:, :1] > 0) | (targets[:, :1] > 0))
-    return 0.7 * _text_loss(logits[:, :1], targets[:, :1], valid) + 0.3 * _dice(logits[:, 1:].sigmoid(), targets[:, 1:], on_text)
+    return 0.7 * _text_loss(logits[:, :1], targets[:, :1], valid) + 0.3 * _dice(
+        logits[:, 1:].sigmoid(), targets[:, 1:], on_text
+    )
 
 
 def dbnet(logits: Tensor, targets: Tensor, valid: Tensor) -> Tensor:
     """5 BCE(P) + 10 L1(T) + Dice(B), over 5 so that heads trained together pull alike."""
-    kernel, threshold, border = targets.split(1, dim=1)
-    p, t = logits.sigmoid().split(1, dim=1)
+    kernel, threshold, border = targets.chunk(3, dim=1)
+    p, t = logits.sigmoid().chunk(2, dim=1)
     entropy = functional.binary_cross_entropy_with_logits(logits[:, :1], kernel, reduction="none")
     binary = _dice((STEEPNESS * (p - t)).sigmoid(), kernel, valid)
-    return _mean(entropy, _hardest(logits[:, :1], kernel, valid)) + 2 * _mean((t - threshold).abs(), border * valid) + binary / 5
+    return (
+        _mean(entropy, _hardest(logits[:, :1], kernel, valid))
+        + 2 * _mean((t - threshold).abs(), border * valid)
+        + binary / 5
+    )
 
 
 def jiang(logits: Tensor, targets: Tensor, valid: Tensor) -> Tensor:
     """Dice on the text and on the central region, and smooth L1 on the distance there."""
-    text, centre, distance = targets.split(1, dim=1)
+    text, centre, distance = targets.chunk(3, dim=1)
     error = functional.smooth_l1_loss(logits[:, 2:], distance, reduction="none", beta=0.2)
     central = _dice(logits[:, 1:2].sigmoid(), centre, valid)
     return 0.5 * _text_loss(logits[:, :1], text, valid) + 0.5 * central + 0.25 * _mean(error, centre * valid)

@@ -32,7 +32,10 @@ class Network(nn.Module):
         self.smooth = nn.ModuleList(Conv(a, b, 3) for a, b in zip(_WIDTHS, (_WIDTHS[0], *_WIDTHS)))
         width = _WIDTHS[0]
         self.heads = nn.ModuleDict(
-            {name: nn.Sequential(Conv(width, width), nn.Conv2d(width, 4 * head_named(name).CHANNELS, 1)) for name in heads}
+            {
+                name: nn.Sequential(Conv(width, width), nn.Conv2d(width, 4 * head_named(name).CHANNELS, 1))
+                for name in heads
+            }
         )
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
@@ -62,7 +65,9 @@ class Network(nn.Module):
             raise InputError(f"{path}: these are not weights from `textrbl train` ({str(error)[:80]}).") from None
         if missing and (complete or not all(name.startswith("heads.") for name in missing)):
             held = [head for head in HEADS if any(name.startswith(f"heads.{head}.") for name in tensors)]
-            raise InputError(f"{path}: it holds weights for {', '.join(held) or 'no detector'}, not {', '.join(heads)}.")
+            raise InputError(
+                f"{path}: it holds weights for {', '.join(held) or 'no detector'}, not {', '.join(heads)}."
+            )
         return network
 
 

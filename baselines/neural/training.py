@@ -43,7 +43,9 @@ def make_batch(cropper: Cropper, heads: Sequence[str], schedule: Schedule, step:
     for image, quads, ignore in (cropper(random) for _ in range(schedule.batch)):
         lines, skipped = (Lines.of(quads[which] / STRIDE, (shape[0], shape[1])) for which in (~ignore, ignore))
         valid = np.maximum(1 - skipped.shrunk(1.0), lines.shrunk(1.0))[None]
-        rows.append({"image": image, "valid": valid, **{name: head_named(name).targets(lines, random) for name in heads}})
+        rows.append(
+            {"image": image, "valid": valid, **{name: head_named(name).targets(lines, random) for name in heads}}
+        )
     return {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}
 
 
@@ -51,7 +53,9 @@ def loss_of(network: Network, batch: Batch, device: torch.device) -> Tensor:
     with mixed_precision(device):
         maps = network(batch["image"].to(device))
     valid = batch["valid"].to(device)
-    return torch.stack([LOSSES[name](logits.contiguous(), batch[name].to(device), valid) for name, logits in maps.items()]).mean()
+    return torch.stack(
+        [LOSSES[name](logits.contiguous(), batch[name].to(device), valid) for name, logits in maps.items()]
+    ).mean()
 
 
 def _rate(schedule: Schedule, step: int) -> float:
@@ -71,7 +75,9 @@ def fit(
     """Train in place. A `checkpoint` of the same schedule and `identity` is taken up where it stopped."""
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
     kernels, vectors = ([p for p in network.parameters() if (p.dim() > 1) == wide] for wide in (True, False))
-    optimiser = torch.optim.AdamW([{"params": kernels, "weight_decay": 0.03}, {"params": vectors, "weight_decay": 0}], fused=True)
+    optimiser = torch.optim.AdamW(
+        [{"params": kernels, "weight_decay": 0.03}, {"params": vectors, "weight_decay": 0}], fused=True
+    )
     run, start = repr((asdict(schedule), identity)), 0
     if checkpoint.exists():
         state = torch.load(checkpoint, map_location=device, weights_only=True)

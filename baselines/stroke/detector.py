@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 
 from textrbl_ds import geometry
-from textrbl_ds.arrays import Array, Floats, Pixels
+from textrbl_ds.arrays import Array, Floats, Pixels, as_pixels
 from textrbl_ds.baselines.detection import Detections
 from textrbl_ds.baselines.detectors import WEIGHTS
 from textrbl_ds.baselines.resizing import working_side
@@ -51,8 +51,16 @@ class StrokeDetector:
             size = round(frame.size[0] * zoom), round(frame.size[1] * zoom)
             if min(size) < (MIN_SIDE if number else lines.MIN_HEIGHT):
                 return
-            grey = cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC if zoom > 1 else cv2.INTER_AREA if 2 * size[0] < grey.shape[1] else cv2.INTER_LINEAR)
-            yield grey
+            grey = cv2.resize(
+                grey,
+                size,
+                interpolation=cv2.INTER_CUBIC
+                if zoom > 1
+                else cv2.INTER_AREA
+                if 2 * size[0] < grey.shape[1]
+                else cv2.INTER_LINEAR,
+            )
+            yield as_pixels(grey)
             zoom /= STEP
 
     def scan(self, frame: Frame, known: Floats | None = None) -> Iterator[Level]:
@@ -65,7 +73,11 @@ class StrokeDetector:
             density = maps.density_map(strokes.response, self.window)
             dense = (density > int(maps.density_threshold(density))).view(np.uint8)
             found = lines.candidate_lines(strokes, dense)
-            described = features.stroke_features(strokes, grey, frame.rgb, found) if len(found) else np.empty((0, features.FEATURES))
+            described = (
+                features.stroke_features(strokes, grey, frame.rgb, found)
+                if len(found)
+                else np.empty((0, features.FEATURES))
+            )
             boxes = geometry.from_corners(found * back)
             boxes = geometry.clip(boxes + MARGIN * boxes[:, 2:].min(1, keepdims=True) * (-1, -1, 2, 2), frame.size)
             # What mostly covers a find is its outline or its banner.

@@ -62,7 +62,10 @@ def _describe(strokes: Strokes, grey: Pixels, rgb: Pixels, line: Ints, out: Floa
         for x in range(width):
             histogram[response[y, x]] += 1
             mean += response[y, x] / (255 * response.size)
-            darkest, brightest = min(darkest, np.int64(grey[top + y, left + x])), max(brightest, np.int64(grey[top + y, left + x]))
+            darkest, brightest = (
+                min(darkest, int(grey[top + y, left + x])),
+                max(brightest, int(grey[top + y, left + x])),
+            )
     for level in range(256):
         out[MOMENTS + 1] += histogram[level] / response.size * (level / 255 - mean) ** 2
         out[MOMENTS + 2] += histogram[level] / response.size * (level / 255 - mean) ** 3
@@ -76,7 +79,7 @@ def _describe(strokes: Strokes, grey: Pixels, rgb: Pixels, line: Ints, out: Floa
             if response[y, x] <= threshold:
                 continue
             way = np.int64(direction[y, x])
-            out[ILLUMINATION + 8 * (np.int64(grey[top + y, left + x]) - darkest) // (brightest - darkest + 1)] += 1
+            out[ILLUMINATION + 8 * (int(grey[top + y, left + x]) - darkest) // (brightest - darkest + 1)] += 1
             out[DIRECTIONS + (1 - way if way < 2 and height > width else way)] += 1
             for c in range(3):
                 colours[count, c] = rgb[int((top + y + 0.5) * zoom_y), int((left + x + 0.5) * zoom_x), c]
@@ -101,7 +104,7 @@ def stroke_features(strokes: Strokes, grey: Pixels, rgb: Pixels, lines: Ints) ->
     Bins hold the root of their share. `rgb` is the frame at any size.
     """
     features = np.zeros((len(lines), FEATURES))
-    grey, rgb = np.require(grey, requirements="CW"), np.require(rgb, requirements="CW")
+    grey, rgb = np.require(grey, requirements=["C", "W"]), np.require(rgb, requirements=["C", "W"])
     for line, out in zip(np.ascontiguousarray(lines), features):
         _describe(strokes, grey, rgb, line, out)
     return features

@@ -62,7 +62,10 @@ def _run(weights: Singles, left: int, right: int, top: int, bottom: int, share: 
 
 @kernel
 def _cut(weights: Singles, row_share: float, column_share: float, gap: float) -> Ints:
-    """Take out the strongest line, then do the same in what is left on its four sides. Rows are left, top, right, bottom."""
+    """Take out the strongest line, then do the same in what is left on its four sides.
+
+    Rows are left, top, right, bottom.
+    """
     found, count = np.empty((MAX_LINES, 4), np.int64), 0
     stack = [(0, 0, weights.shape[1], weights.shape[0])]
     for _ in range(MAX_LINES):
@@ -76,7 +79,9 @@ def _cut(weights: Singles, row_share: float, column_share: float, gap: float) ->
             continue
         x0, x1 = _run(weights, left, right, y0, y1, column_share, gap)
         for _ in range(2):
-            y0, y1 = _band(weights, x0, x1, max(top, y0 - MAX_HEIGHT // 3), min(bottom, y1 + MAX_HEIGHT // 3), row_share)
+            y0, y1 = _band(
+                weights, x0, x1, max(top, y0 - MAX_HEIGHT // 3), min(bottom, y1 + MAX_HEIGHT // 3), row_share
+            )
             if y0 < y1:
                 x0, x1 = _run(weights, left, right, y0, y1, column_share, gap)
         if MIN_HEIGHT <= y1 - y0 <= MAX_HEIGHT and x1 - x0 >= MIN_ELONGATION * (y1 - y0):
@@ -99,7 +104,9 @@ def _cut(weights: Singles, row_share: float, column_share: float, gap: float) ->
 
 
 @kernel
-def _weights(strokes: Strokes, labels: Array, label: int, x: int, y: int, width: int, height: int, along: int) -> Singles:
+def _weights(
+    strokes: Strokes, labels: Array, label: int, x: int, y: int, width: int, height: int, along: int
+) -> Singles:
     """A region's strokes, without those that run along the line."""
     weights = np.empty((height, width), np.float32)
     for i in range(height):

@@ -53,13 +53,15 @@ def _filter(grey: Pixels) -> tuple[Pixels, Pixels]:
             contrast = max(straight, slanted, _F(0))
             strength[x] = np.uint8(np.int32(_F(255) * contrast / (contrast + _F(HALF))))
             # A straight bar answers the slanted filters as strongly, so those must win clearly.
-            way[x] = np.uint8(2 + np.int32(rising > falling) if slanted > _F(1.25) * straight else np.int32(down > across))
+            way[x] = np.uint8(
+                2 + np.int32(rising > falling) if slanted > _F(1.25) * straight else np.int32(down > across)
+            )
     return response, direction
 
 
 def stroke_map(grey: Pixels) -> Strokes:
     """The greater of the bright and dark responses over four directions, and that direction."""
-    return Strokes(*_filter(np.require(grey, requirements="CW")))
+    return Strokes(*_filter(np.require(grey, requirements=["C", "W"])))
 
 
 def density_map(response: Pixels, window: tuple[int, int] = WINDOW) -> Array:

@@ -45,7 +45,7 @@ class SVM:
         machine.train(((features - mean) * scale).astype(np.float32), cv2.ml.ROW_SAMPLE, is_text.astype(np.int32))
         rho, alphas, rows = machine.getDecisionFunction(0)
         # OpenCV's margin is positive for the lower label.
-        parts = mean, scale, machine.getSupportVectors()[rows.ravel()], -alphas.ravel(), rho
+        parts = mean, scale, machine.getSupportVectors()[rows.ravel().astype(np.int64)], -alphas.ravel(), rho
         return cls(*(np.asarray(part, dtype=np.float32) for part in parts))
 
     @classmethod

@@ -46,9 +46,11 @@ class _Print:
         return float(np.sqrt(np.square(rgb[self._at] - self._rgb).sum(1) / 3) @ self._weights)
 
     def same_shape(self, frame: Frame) -> bool:
-        """Whether the strokes are the same though their colours are not, as after a cut behind a translucent caption."""
+        """Whether the strokes stay though their colours change, as after a cut behind a translucent caption."""
         strokes = stroke_map(frame.grey[self._window]).response
-        return bool(strokes.any() and cv2.matchTemplate(strokes, self._strokes, cv2.TM_CCOEFF_NORMED)[0, 0] > MIN_LIKENESS)
+        return bool(
+            strokes.any() and cv2.matchTemplate(strokes, self._strokes, cv2.TM_CCOEFF_NORMED)[0, 0] > MIN_LIKENESS
+        )
 
     def shows_in(self, frame: Frame) -> bool:
         """By brightness alone, which needs no conversion; for the frames between two searches."""
@@ -79,7 +81,9 @@ class _Captions:
     def close(self, caption: _Caption, since: list[Frame]) -> None:
         """`since` runs from its last sighting to where it is known to be gone, or to the end."""
         if caption.stable:
-            caption.end = since[max(bisect_left(since, True, key=lambda frame: not caption.print.shows_in(frame)) - 1, 0)].index
+            caption.end = since[
+                max(bisect_left(since, True, key=lambda frame: not caption.print.shows_in(frame)) - 1, 0)
+            ].index
             self.accepted.append(caption)
 
     def search(self, held: list[Frame], last_search: int) -> None:
@@ -97,18 +101,26 @@ class _Captions:
         waiting = [caption for caption in standing if not caption.stable]
         found = self._detect(frame, np.array([caption.box for caption in self._open]).reshape(-1, 4))
         for box, score in zip(geometry.bounds(found.quads), found.scores.tolist()):
-            same = (c for c in waiting if geometry.intersection(c.box, box) > MIN_OVERLAP * max(geometry.area(c.box), geometry.area(box)))
-            if caption := next(same, None):
-                waiting.remove(caption)
+            same = (
+                c
+                for c in waiting
+                if geometry.intersection(c.box, box) > MIN_OVERLAP * max(geometry.area(c.box), geometry.area(box))
+            )
+            if seen := next(same, None):
+                waiting.remove(caption := seen)
                 caption.sightings += 1
                 caption.box, caption.score = (box, score) if score > caption.score else (caption.box, caption.score)
             else:
                 mark = _Print(frame, box)
-                caption = _Caption(box, score, mark, held[min(bisect_left(held, True, key=mark.shows_in), len(held) - 1)].index)
+                caption = _Caption(
+                    box, score, mark, held[min(bisect_left(held, True, key=mark.shows_in), len(held) - 1)].index
+                )
             self._open.append(caption)
         # One that still stands but was not found this time keeps its count, unless a new find took its place.
         taken = np.array([caption.box for caption in self._open]).reshape(-1, 4)
-        self._open += [c for c in waiting if not (geometry.intersection(taken, c.box) > 0.3 * geometry.area(c.box)).any()]
+        self._open += [
+            c for c in waiting if not (geometry.intersection(taken, c.box) > 0.3 * geometry.area(c.box)).any()
+        ]
 
     def finish(self, since: list[Frame]) -> None:
         for caption in self._open:
@@ -116,7 +128,10 @@ class _Captions:
 
 
 def find_captions(video_id: str, frames: Iterable[Frame], detector: Callable[..., Detections]) -> Boxes:
-    """An ID for each caption, and a record on every frame of its span. `detector` takes a frame and the boxes to skip."""
+    """An ID for each caption, and a record on every frame of its span.
+
+    `detector` takes a frame and the boxes to skip.
+    """
     captions, size, due = _Captions(detector), (0, 0), -np.inf
     held: list[Frame] = []
     searched = 0

@@ -45,7 +45,11 @@ def _street(random: Generator) -> Labelled:
     path = camera.framed(scene, SIZE, camera.hand_held(random, SIZE, 1))
     rgb, boxes = next(camera.film(random, scene, SIZE, path)), camera.truth("", scene, SIZE, path).bbox
     if (kind := random.random()) < 0.3:
-        return _labelled(np.asarray(cv2.resize(rgb, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA), np.uint8), random, boxes / 4)
+        return _labelled(
+            np.asarray(cv2.resize(rgb, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA), np.uint8),
+            random,
+            boxes / 4,
+        )
     return _labelled(degraded(random, rgb, "blur" if kind < 0.55 else "raw"), random, boxes)
 
 
@@ -68,7 +72,9 @@ def _captioned(random: Generator, under: Example | None) -> Labelled:
         # Real captions are often plain, and fainter than the sample's.
         replace(caption, layers=caption.layers[-1:] if random.random() < 0.25 else caption.layers).draw(rgb)
     if random.random() < 0.3:
-        rgb = np.asarray(cv2.addWeighted(rgb, share := random.uniform(0.3, 0.9), under_captions, 1 - share, 0), dtype=np.uint8)
+        rgb = np.asarray(
+            cv2.addWeighted(rgb, share := random.uniform(0.3, 0.9), under_captions, 1 - share, 0), dtype=np.uint8
+        )
     if random.random() < 0.4:
         rgb = np.asarray(cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.4, 0.9)), dtype=np.uint8)
     boxes = np.vstack([own, *(caption.box for caption in shown)])
@@ -80,7 +86,9 @@ def _frame(examples: list[Example], rendered: float, seed: int, number: int) -> 
     example = examples[number % len(examples)] if examples else None
     if example and random.random() >= rendered:
         return example.frame(), example.boxes
-    return _street(random) if random.random() < STREETS else _captioned(random, example if random.random() < 0.8 else None)
+    return (
+        _street(random) if random.random() < STREETS else _captioned(random, example if random.random() < 0.8 else None)
+    )
 
 
 def _candidates(make: Callable[[int], Labelled], number: int) -> tuple[Floats, Floats]:
@@ -95,7 +103,9 @@ def _candidates(make: Callable[[int], Labelled], number: int) -> tuple[Floats, F
     return described[best > HIT], described[(best < NEAR) & (on_text < 0.5)]
 
 
-def train_stroke(examples: Examples | None, out: Path, rendered: float, seed: int, progress: Progress, frames: int = FRAMES) -> float | None:
+def train_stroke(
+    examples: Examples | None, out: Path, rendered: float, seed: int, progress: Progress, frames: int = FRAMES
+) -> float | None:
     """`rendered` is the share of frames with rendered text; without `examples`, all. Returns F on unseen frames."""
     within("--rendered", rendered, 0, 1)
     train = examples.train if examples else []
@@ -109,7 +119,10 @@ def train_stroke(examples: Examples | None, out: Path, rendered: float, seed: in
     random = np.random.default_rng(seed)
     text, other = (random.permutation(np.vstack(part)) for part in zip(*parallel.each(collect, range(frames))))
     if min(len(text), len(other)) < 10:
-        raise InputError(f"Only {len(text)} text lines and {len(other)} others were found to learn from. Add footage, or --rendered 0.5.")
+        raise InputError(
+            f"Only {len(text)} text lines and {len(other)} others were found to learn from. Add footage, or"
+            " --rendered 0.5."
+        )
 
     def fitted(negatives: Floats) -> SVM:
         features = np.vstack([text[:MAX_POSITIVES], negatives])

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from textrbl_ds import geometry
-from textrbl_ds.arrays import Array, Floats, Pixels
+from textrbl_ds.arrays import Array, Floats, Pixels, as_pixels
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sample import scenery
 from textrbl_ds.builder.sample.scenery import Scene
@@ -90,8 +90,7 @@ def film(random: Generator, scene: Scene, view: Size, path: Floats, poles: Seque
             frame[:, covered] = pole.texture[:, shown]
         x, y = random.integers(64, size=2)
         frame = cv2.convertScaleAbs(frame, alpha=exposure[index])
-        frame = cv2.add(frame, grain[y : y + view[1], x : x + view[0]], dtype=cv2.CV_8U)
-        yield frame
+        yield as_pixels(cv2.add(frame, grain[y : y + view[1], x : x + view[0]], dtype=cv2.CV_8U))
 
 
 def truth(video_id: str, scene: Scene, view: Size, path: Floats, poles: Sequence[Pole] = (), start: int = 0) -> Boxes:

@@ -35,7 +35,10 @@ class Caption:
 
 def _line(random: Generator, language: str, font: str, height: int, room: int) -> tuple[str, Pixels]:
     words = [lettering.pick(random, lettering.phrases(f"caption-{language}")) for _ in range(random.integers(2, 8))]
-    case, spacing = str.upper if random.random() < 0.3 else str.capitalize, random.uniform(0, 0.25) * (random.random() < 0.25)
+    case, spacing = (
+        str.upper if random.random() < 0.3 else str.capitalize,
+        random.uniform(0, 0.25) * (random.random() < 0.25),
+    )
     stretch = random.uniform(0.62, 1) if language == "en" and random.random() < 0.4 else 1.0
     while True:
         text = case(" ".join(words)) if language == "en" else "".join(words)
@@ -46,7 +49,7 @@ def _line(random: Generator, language: str, font: str, height: int, room: int) -
 
 def _column(random: Generator, language: str, font: str, width: int, room: int) -> tuple[str, Pixels]:
     letters = [char for char in "".join(lettering.phrases(f"caption-{language}")) if char >= "\u4e01"]
-    text = "".join(random.choice(letters, max(1, min(random.integers(4, 8), room // (width + 2)))))
+    text = "".join(random.choice(letters, max(1, min(int(random.integers(4, 8)), room // (width + 2)))))
     glyphs = [np.pad(cv2.resize(lettering.ink(char, font, width), (width, width)), ((0, 2), (0, 0))) for char in text]
     return text, np.vstack(glyphs)[:-2].astype(np.uint8)
 
@@ -77,7 +80,10 @@ def _slot(random: Generator, language: str, size: Size, frames: int, middle: flo
         else:
             text, mask = _line(random, language, font, height, int(0.88 * size[0]))
             x, y = int(random.uniform(2 * pad, size[0] - mask.shape[1] - 2 * pad)), round(middle * size[1] - height / 2)
-        stop, grow = min(frames, start + int(random.integers(_SECONDS[0] * FPS, longest))), scenery.BOX_PADDING * height
+        stop, grow = (
+            min(frames, start + int(random.integers(round(_SECONDS[0] * FPS), longest))),
+            scenery.BOX_PADDING * height,
+        )
         box = np.array([x - grow, y - grow, mask.shape[1] + 2 * grow, mask.shape[0] + 2 * grow]).round(2)
         yield Caption(text, range(start, stop), box, _styled(random, mask, x, y, pad))
         start = stop + round(random.uniform(*_PAUSE) * FPS)
@@ -86,7 +92,9 @@ def _slot(random: Generator, language: str, size: Size, frames: int, middle: flo
 def schedule(random: Generator, language: str, size: Size, frames: int) -> list[Caption]:
     """A subtitle line; perhaps a second above it, a headline at the top, and in Chinese and Japanese a column."""
     places = [(0.91, 1.0), (0.78, 0.5), (0.1, 0.5), (None, 0.25 * (language != "en"))]
-    slots = [list(_slot(random, language, size, frames, middle)) for middle, chance in places if random.random() < chance]
+    slots = [
+        list(_slot(random, language, size, frames, middle)) for middle, chance in places if random.random() < chance
+    ]
     return sorted(chain(*slots), key=lambda caption: (caption.frames.start, caption.box[1]))
 
 
@@ -113,7 +121,9 @@ def given_footage(random: Generator, video: Video, size: Size, frames: int) -> I
     width, height = (max(1, int(side * zoom)) for side in size)
     x, y = random.integers([video.size[0] - width + 1, video.size[1] - height + 1])
     for frame in islice(chain.from_iterable(video.frames(0 if lap else start) for lap in count()), frames):
-        yield np.asarray(cv2.resize(frame.rgb[y : y + height, x : x + width], size, interpolation=cv2.INTER_AREA), dtype=np.uint8)
+        yield np.asarray(
+            cv2.resize(frame.rgb[y : y + height, x : x + width], size, interpolation=cv2.INTER_AREA), dtype=np.uint8
+        )
 
 
 def burnt_in(frames: Iterable[Pixels], captions: list[Caption]) -> Iterator[Pixels]:

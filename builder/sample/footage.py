@@ -18,9 +18,9 @@ from textrbl_ds.builder.sources import CLIPS_CSV, LEAD_IN, Photo, find_clips, la
 from textrbl_ds.errors import InputError, within
 from textrbl_ds.files import PathLike, write_atomically
 from textrbl_ds.formats import write_boxes
+from textrbl_ds.frames import read_image
 from textrbl_ds.geometry import Size
 from textrbl_ds.progress import Progress, silent, stepper
-from textrbl_ds.frames import read_image
 from textrbl_ds.video import open_video
 from textrbl_ds.video_writer import write_video
 
@@ -71,7 +71,9 @@ def caption_take(number: int, over: list[Path], size: Size, frames: int, name: s
     language = timed.LANGUAGES[number % len(timed.LANGUAGES)]
     shown = timed.schedule(random, language, size, frames)
     if over:
-        footage = timed.given_footage(random, open_video(over[number // len(timed.LANGUAGES) % len(over)], 1), size, frames)
+        footage = timed.given_footage(
+            random, open_video(over[number // len(timed.LANGUAGES) % len(over)], 1), size, frames
+        )
     else:
         footage = timed.own_footage(random, size, frames)
     truth = timed.truth(name, shown)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
-from textrbl_ds.arrays import Array, Pixels
+from textrbl_ds.arrays import Array, Pixels, as_pixels
 
 FONTS = ("sans", "sans-bold", "sans-bold", "serif", "serif-bold")
 SIGN_LANGUAGES = {"en": 0.58, "zh": 0.16, "ja": 0.08, "ru": 0.08, "ko": 0.06, "el": 0.04}
@@ -53,8 +53,7 @@ def ink(text: str, font: str, height: int, stretch: float = 1.0, slant: float = 
         mask = cv2.warpAffine(mask, np.array([[1, -slant, slant * size], [0, 1, 0]]), canvas.size)
     x, y, w, h = cv2.boundingRect(mask)
     width = max(1, round(w * stretch * height / h))
-    mask = cv2.resize(mask[y : y + h, x : x + w], (width, height), interpolation=cv2.INTER_AREA)
-    return mask
+    return as_pixels(cv2.resize(mask[y : y + h, x : x + w], (width, height), interpolation=cv2.INTER_AREA))
 
 
 def paint(canvas: Pixels, coverage: Pixels, colour: Array, x: int = 0, y: int = 0) -> None:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from textrbl_ds import geometry
-from textrbl_ds.arrays import Array, Flags, Floats, Pixels
+from textrbl_ds.arrays import Array, Flags, Floats, Pixels, as_pixels
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sample import lettering
 from textrbl_ds.geometry import Size
@@ -53,7 +53,9 @@ def _facades(random: Generator, picture: Pixels, unit: float) -> None:
         stagger = step_x // 2 * int(random.random() < 0.4)
         for row, y in enumerate(range(step_y // 2, int(wall.shape[0] * random.uniform(0.5, 1)), step_y)):
             for x in range(row % 2 * stagger, wall.shape[1], step_x):
-                wall[y : y + int(step_y * fill), x : x + int(step_x * fill)] = np.clip(colour + random.normal(0, 12), 0, 255)
+                wall[y : y + int(step_y * fill), x : x + int(step_x * fill)] = np.clip(
+                    colour + random.normal(0, 12), 0, 255
+                )
         left = right
     picture[int(random.uniform(0.8, 0.92) * height) :] = _colour(random, 60, 130, 0.15)
 
@@ -61,16 +63,27 @@ def _facades(random: Generator, picture: Pixels, unit: float) -> None:
 def _clutter(random: Generator, picture: Pixels, unit: float) -> None:
     height, width = picture.shape[:2]
     for _ in range(70):
-        centre, colour = random.uniform(0, [width, height]), _colour(random, 20, 230, 0.9)
+        centre, colour = random.uniform(0, [width, height]), _colour(random, 20, 230, 0.9).tolist()
         reach, kind = random.uniform(8, 70) * unit, random.random()
         if kind < 0.15:
             for leaf in random.normal(centre, reach, (60, 2)).astype(int).tolist():
-                cv2.circle(picture, leaf, int(reach / 8) + 1, _colour(random, 50, 90) * (0.7, 1.3, 0.6), -1, cv2.LINE_AA)
+                cv2.circle(
+                    picture,
+                    leaf,
+                    int(reach / 8) + 1,
+                    (_colour(random, 50, 90) * (0.7, 1.3, 0.6)).tolist(),
+                    -1,
+                    cv2.LINE_AA,
+                )
         elif kind < 0.45:
             end = (centre + random.normal(0, 4 * reach, 2)).astype(int).tolist()
-            cv2.line(picture, centre.astype(int).tolist(), end, colour, int(random.uniform(1, 5) * unit) + 1, cv2.LINE_AA)
+            cv2.line(
+                picture, centre.astype(int).tolist(), end, colour, int(random.uniform(1, 5) * unit) + 1, cv2.LINE_AA
+            )
         elif kind < 0.65:
-            cv2.circle(picture, centre.astype(int).tolist(), int(reach / 2), colour, int(random.choice([-1, 3])), cv2.LINE_AA)
+            cv2.circle(
+                picture, centre.astype(int).tolist(), int(reach / 2), colour, int(random.choice([-1, 3])), cv2.LINE_AA
+            )
         else:
             cv2.fillPoly(picture, [random.normal(centre, reach / 1.5, (4, 2)).astype(np.int32)], colour, cv2.LINE_AA)
 
@@ -98,7 +111,7 @@ def sign(random: Generator, texts: list[str], height: int) -> tuple[Pixels, Floa
     board = np.empty((len(inks) * (height + gap) - gap + 2 * pad, width, 3), dtype=np.uint8)
     board[:] = paper
     if random.random() < 0.5:
-        cv2.rectangle(board, (1, 1), (width - 2, board.shape[0] - 2), colour, max(1, height // 12))
+        cv2.rectangle(board, (1, 1), (width - 2, board.shape[0] - 2), colour.tolist(), max(1, height // 12))
     boxes = []
     for line, mask in enumerate(inks):
         x, y, grow = (width - mask.shape[1]) // 2, pad + line * (height + gap), BOX_PADDING * height
@@ -110,17 +123,24 @@ def sign(random: Generator, texts: list[str], height: int) -> tuple[Pixels, Floa
 def hang(picture: Pixels, board: Pixels, matrix: Floats) -> None:
     """Draw `board` on `picture` under a homography of continuous coordinates."""
     outline = geometry.transformed(geometry.quads_of(np.array([0.0, 0, *board.shape[1::-1]])), matrix)
-    x, y, w, h = geometry.clip(geometry.bounds(outline) + (-2, -2, 4, 4), (picture.shape[1], picture.shape[0])).astype(int).tolist()
+    x, y, w, h = (
+        geometry.clip(geometry.bounds(outline) + (-2, -2, 4, 4), (picture.shape[1], picture.shape[0]))
+        .astype(int)
+        .tolist()
+    )
     if w and h:
         local = between_pixels(np.array([[1, 0, -x], [0, 1, -y], [0, 0, 1]]) @ matrix)
         coverage: Array = cv2.warpPerspective(np.full(board.shape[:2], 255, np.uint8), local, (w, h))
-        lettering.paint(picture, coverage, cv2.warpPerspective(board, local, (w, h), borderMode=cv2.BORDER_REPLICATE), x, y)
+        lettering.paint(
+            picture, coverage, cv2.warpPerspective(board, local, (w, h), borderMode=cv2.BORDER_REPLICATE), x, y
+        )
 
 
 def between_pixels(matrix: Floats) -> Floats:
     """A homography of continuous coordinates as OpenCV wants it, between pixel indices."""
     half = np.array([[1, 0, 0.5], [0, 1, 0.5], [0, 0, 1]])
-    return np.linalg.inv(half) @ matrix @ half
+    shifted: Floats = np.linalg.inv(half) @ matrix @ half
+    return shifted
 
 
 def similarity(source: Floats, target: Floats, zoom: float = 1.0, radians: float = 0.0) -> Floats:
@@ -135,13 +155,15 @@ def street(random: Generator, view: Size, texts: list[str], night: bool, spread:
     size = round(view[0] * OVERSAMPLING * MARGIN), round(view[1] * OVERSAMPLING * MARGIN)
     picture = backdrop(random, size)
     if night:
-        picture = (picture * np.float32([0.3, 0.3, 0.4])).astype(np.uint8)
+        picture = (picture * np.array([0.3, 0.3, 0.4], np.float32)).astype(np.uint8)
     room, middle = np.array(view) * OVERSAMPLING * spread, np.array(size) / 2
     taken, quads, placed, shrink = np.empty((0, 4)), [], 0, 1.0
     while placed < len(texts):
         lines = texts[placed : placed + 1 + int(random.random() < 0.3)]
         tallest = 0.095 if len(texts) < 4 else 0.07 if len(texts) < 9 else 0.05
-        height = max(6, round(shrink * min(view) * OVERSAMPLING * np.exp(random.uniform(np.log(0.03), np.log(tallest)))))
+        height = max(
+            6, round(shrink * min(view) * OVERSAMPLING * np.exp(random.uniform(np.log(0.03), np.log(tallest))))
+        )
         board, on_board = sign(random, lines, height)
         sides = np.array(board.shape[1::-1], dtype=np.float64)
         for _ in range(30):
@@ -168,4 +190,4 @@ def photograph(rgb: Pixels, labels: Boxes, view: Size) -> Scene:
     picture = cv2.blur(picture, (pad // 2 + 1, pad // 2 + 1))
     picture[pad : pad + height, pad : pad + width] = rgb
     zoom = 1.1 * max(view[0] / width, view[1] / height)
-    return Scene(picture, labels.outlines + pad, labels.text.tolist(), labels.ignore, zoom, "photograph")
+    return Scene(as_pixels(picture), labels.outlines + pad, labels.text.tolist(), labels.ignore, zoom, "photograph")

@@ -16,7 +16,18 @@ from textrbl_ds.formats.document import Document, without_gc
 from textrbl_ds.formats.labels import Labels
 from textrbl_ds.validation import refuse_repeated_ids
 
-__all__ = ["FORMATS", "LABEL_SUFFIXES", "Labels", "convert", "in_pixels", "read_boxes", "read_labels", "read_submission", "write_boxes", "write_labels"]
+__all__ = [
+    "FORMATS",
+    "LABEL_SUFFIXES",
+    "Labels",
+    "convert",
+    "in_pixels",
+    "read_boxes",
+    "read_labels",
+    "read_submission",
+    "write_boxes",
+    "write_labels",
+]
 
 # A file is read by the first that claims it.
 FORMATS = {

@@ -57,7 +57,11 @@ def read(document: Document) -> Labels:
     frames: dict[str, list[int]] = {}
     for video, frame in places.values():
         frames.setdefault(video, []).append(frame)
-    sizes = {places[i["id"]][0]: (int(i["width"]), int(i["height"])) for i in whole["images"] if i.get("width") and i.get("height")}
+    sizes = {
+        places[i["id"]][0]: (int(i["width"]), int(i["height"]))
+        for i in whole["images"]
+        if i.get("width") and i.get("height")
+    }
     boxes = Boxes.from_records([_record(a, places[a["image_id"]]) for a in whole["annotations"]], document.name)
     return Labels(boxes, frames=frames, sizes=sizes, image_ids={k: v for k, v in places.items() if isinstance(k, int)})
 
@@ -70,12 +74,17 @@ def write(labels: Labels, path: Path) -> None:
         ids = dict(zip(frames, image_ids(video, np.array(frames, dtype=np.int64)).tolist()))
         extent = dict(zip(("width", "height"), size or ()))
         for frame, key in ids.items():
-            images.append({"id": key, "file_name": labels.image_file(video, frame), **extent, "video_id": video, "frame": frame})
+            images.append(
+                {"id": key, "file_name": labels.image_file(video, frame), **extent, "video_id": video, "frame": frame}
+            )
         for record in boxes.to_records():
             box = record["bbox"]
             annotations.append(
                 {"image_id": ids[record["frame"]], "category_id": 1, "bbox": box, "area": box[2] * box[3]}
-                | {"iscrowd": int(record.get("ignore", False)), "segmentation": [record["quad"]] if "quad" in record else []}
+                | {
+                    "iscrowd": int(record.get("ignore", False)),
+                    "segmentation": [record["quad"]] if "quad" in record else [],
+                }
                 | {name: record[name] for name in _CARRIED if name in record}
             )
     numbered = [{"id": number, **annotation} for number, annotation in enumerate(annotations, 1)]

@@ -36,7 +36,11 @@ def _geometry(shape: Element) -> dict[str, Any]:
 
 def _record(shape: Element) -> dict[str, Any]:
     attributes = {item.attrib["name"]: item.text for item in shape.iter("attribute")}
-    record = {"ignore": str(attributes.get("ignore")).lower() == "true", **_geometry(shape), **shapes.transcript(shapes.text_in(attributes))}
+    record = {
+        "ignore": str(attributes.get("ignore")).lower() == "true",
+        **_geometry(shape),
+        **shapes.transcript(shapes.text_in(attributes)),
+    }
     record |= {"instance_id": attributes.get("instance_id"), "keyframe": shape.get("keyframe") != "0"}
     if tracked := attributes.get("tracked"):
         # A tracked shape that nobody moved is still a tracked box; one that was moved is a keyframe, and is not lost.
@@ -44,6 +48,7 @@ def _record(shape: Element) -> dict[str, Any]:
         now = record.get("quad") or geometry.quads_of(np.array(record["bbox"]))
         if np.allclose(now, numbers[4:], atol=_UNMOVED, rtol=0):
             record |= {"keyframe": False, "confidence": None if confidence < 0 else confidence, "bbox": numbers[:4]}
+            record |= {"quad": numbers[4:]} if shape.tag == "polygon" else {}
         elif confidence == 0:
             record["ignore"] = False
     return record
@@ -77,7 +82,12 @@ def read(document: Document) -> Labels:
     root = document.xml
     if images := root.findall("image"):
         names = [shapes.stem_of(image.attrib["name"]) for image in images]
-        records = [{**_record(s), "video_id": name, "frame": 0} for name, image in zip(names, images) for s in image if s.tag in _OUTLINED]
+        records = [
+            {**_record(s), "video_id": name, "frame": 0}
+            for name, image in zip(names, images)
+            for s in image
+            if s.tag in _OUTLINED
+        ]
         sizes = {name: (int(image.attrib["width"]), int(image.attrib["height"])) for name, image in zip(names, images)}
         return Labels(Boxes.from_records(records, document.name), frames={name: [0] for name in names}, sizes=sizes)
     source = root.findtext("meta//source")
@@ -103,7 +113,9 @@ def _add_shape(track: Element, boxes: Boxes, row: int, quad: list[float], frame:
         "text": boxes.text[row] or "",
         "instance_id": "" if key == NO_ID else boxes.id_names.get(key, key),
         "ignore": str(bool(boxes.ignore[row])).lower(),
-        "tracked": "" if boxes.keyframe[row] else " ".join(map(shapes.number, (confidence, x, y, width, height, *quad))),
+        "tracked": ""
+        if boxes.keyframe[row]
+        else " ".join(map(shapes.number, (confidence, x, y, width, height, *quad))),
     }
     for name, value in values.items():
         add(shape, "attribute", value, name=name)
@@ -113,14 +125,25 @@ def _xml(video: str, boxes: Boxes, labels: Labels) -> bytes:
     root, frames = Element("annotations"), labels.frames_of(video, boxes) or [0]
     add(root, "version", "1.1")
     task = add(add(root, "meta"), "task")
-    for name, value in {"name": video, "mode": "interpolation", "start_frame": frames[0], "stop_frame": frames[-1]}.items():
+    for name, value in {
+        "name": video,
+        "mode": "interpolation",
+        "start_frame": frames[0],
+        "stop_frame": frames[-1],
+    }.items():
         add(task, name, value)
     label = add(add(task, "labels"), "label")
     add(label, "name", "text")
     declared = add(label, "attributes")
     for name, kind in _ATTRIBUTES.items():
         attribute, default = add(declared, "attribute"), "false" * (kind == "checkbox")
-        for tag, text in {"name": name, "mutable": "True", "input_type": kind, "default_value": default, "values": default}.items():
+        for tag, text in {
+            "name": name,
+            "mutable": "True",
+            "input_type": kind,
+            "default_value": default,
+            "values": default,
+        }.items():
             add(attribute, tag, text)
     if video in labels.sizes:
         size = add(task, "original_size")
@@ -138,4 +161,6 @@ def _xml(video: str, boxes: Boxes, labels: Labels) -> bytes:
 
 
 def write(labels: Labels, path: Path) -> None:
-    write_one_or_many({f"{safe_stem(video)}.xml": _xml(video, boxes, labels) for video, boxes in labels.visible_by_video()}, path)
+    write_one_or_many(
+        {f"{safe_stem(video)}.xml": _xml(video, boxes, labels) for video, boxes in labels.visible_by_video()}, path
+    )

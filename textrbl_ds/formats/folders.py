@@ -34,12 +34,14 @@ def members(path: Path, suffixes: Collection[str]) -> Iterator[Document]:
         return
     try:
         with zipfile.ZipFile(path) as archive:
-            sizes = {info.filename: info.file_size for info in archive.infolist() if _holds_labels(info.filename, suffixes)}
+            sizes = {
+                info.filename: info.file_size for info in archive.infolist() if _holds_labels(info.filename, suffixes)
+            }
             if sum(sizes.values()) > MAX_UNPACKED_BYTES:
                 raise InputError(f"{path}: its label files unpack to more than 2 GiB. Unpack it and give the folder.")
             for name in _at_least_one(sizes, path):
                 yield Document(f"{path}/{name}", archive.read(name))
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError) as error:
+    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, UnicodeError) as error:
         raise InputError(f"{path}: this is not a readable zip file ({error}).") from None
 
 
@@ -70,6 +72,8 @@ def write_one_or_many(files: Mapping[str, bytes], path: Path) -> None:
     if not any(name.endswith(path.suffix.lower() or "/") for name in files):
         write_files(files, path)
     elif len(files) > 1:
-        raise InputError(f"{path}: this format has one file a video, and there are {len(files)}. Name a folder or a zip.")
+        raise InputError(
+            f"{path}: this format has one file a video, and there are {len(files)}. Name a folder or a zip."
+        )
     else:
         write_atomically(path, *files.values())

@@ -9,15 +9,17 @@ from pathlib import Path
 import numpy as np
 
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.formats.document import Document
-from textrbl_ds.formats.labels import Labels, place_of
 from textrbl_ds.formats import shapes
+from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.folders import write_files
+from textrbl_ds.formats.labels import Labels, place_of
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _SCORE = re.compile(r"0?\.\d+|1\.0+")
 _QUAD = re.compile(rf"\s*((?:{_NUMBER}\s*[,;\t]\s*){{7}}{_NUMBER}) *(?:[,;\t](.*))?")
-_BOX = re.compile(rf'\s*((?:{_NUMBER}[,;\s]+){{3}}{_NUMBER})\s*(?:[,;]?\s*"(.*)"\s*|[,;\t](?!\s*{_NUMBER}\s*[,;\t])(.*))?')
+_BOX = re.compile(
+    rf'\s*((?:{_NUMBER}[,;\s]+){{3}}{_NUMBER})\s*(?:[,;]?\s*"(.*)"\s*|[,;\t](?!\s*{_NUMBER}\s*[,;\t])(.*))?'
+)
 
 
 def claims(document: Document) -> bool:
@@ -53,7 +55,13 @@ def write(labels: Labels, path: Path) -> None:
     for video, frame, boxes in labels.images():
         lines = []
         for quad, text, score, ignore in zip(boxes.outlines.tolist(), boxes.text, boxes.score, boxes.ignore):
-            said = shapes.DONT_CARE[0] if ignore else f"{score:.6f}" if scored and not text else " ".join((text or "").splitlines())
+            said = (
+                shapes.DONT_CARE[0]
+                if ignore
+                else f"{score:.6f}"
+                if scored and not text
+                else " ".join((text or "").splitlines())
+            )
             lines.append(",".join([*map(shapes.number, quad), said]) + "\n")
         files[f"{'res' if scored else 'gt'}_{labels.image_stem(video, frame)}.txt"] = "".join(lines).encode()
     write_files(files, path)

@@ -1,4 +1,4 @@
-"""Robust Reading video XML, as ICDAR 2013, ICDAR 2015 and DSText have it: `Frames/frame/object/Point`, frames from 1."""
+"""Robust Reading video XML, (ICDAR 2013, ICDAR 2015, DSText): `Frames/frame/object/Point`, frames from 1."""
 
 import re
 from pathlib import Path

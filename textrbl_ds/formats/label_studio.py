@@ -33,7 +33,9 @@ def _name(task: dict[str, Any]) -> str:
 def _shape(value: dict[str, Any], size: Size) -> dict[str, Any]:
     if "points" in value:
         return shapes.outline(np.array(value["points"], dtype=np.float64) * size / 100)
-    x, y, width, height = (float(value[name]) * size[n % 2] / 100 for n, name in enumerate(("x", "y", "width", "height")))
+    x, y, width, height = (
+        float(value[name]) * size[n % 2] / 100 for n, name in enumerate(("x", "y", "width", "height"))
+    )
     return shapes.turned_box([x, y, width, height], 0 if size == PERCENT else float(value.get("rotation") or 0), (x, y))
 
 
@@ -49,7 +51,11 @@ def _sequence(value: dict[str, Any], size: Size, document: Document) -> Iterator
 def _frame_rate(results: list[dict[str, Any]]) -> float | None:
     """Its player counts frames at a configured rate, 24 unless set, which need not be the video's."""
     values = [result["value"] for result in results if "sequence" in result["value"]]
-    pairs = [(value["framesCount"], value["duration"]) for value in values if value.get("framesCount") and value.get("duration")]
+    pairs = [
+        (value["framesCount"], value["duration"])
+        for value in values
+        if value.get("framesCount") and value.get("duration")
+    ]
     timed = [(key["frame"], key["time"]) for value in values for key in value["sequence"] if key.get("time")]
     frame, time = max(timed or pairs, default=(0, 1))
     rate = frame / time
@@ -63,12 +69,23 @@ def read(document: Document) -> Labels:
         results, name = done[-1]["result"] if done else [], _name(task)
         results = [result for result in results if "value" in result]
         texts = {r.get("id"): "".join(r["value"]["text"]) for r in results if "text" in r["value"]}
-        drawn = {r.get("id", n): r for n, r in enumerate(results) if r["value"].keys() & {"sequence", "points", "width"}}
+        drawn = {
+            r.get("id", n): r for n, r in enumerate(results) if r["value"].keys() & {"sequence", "points", "width"}
+        }
         for number, (key, result) in enumerate(drawn.items(), 1):
-            size = sizes[name] = (int(result["original_width"]), int(result["original_height"])) if "original_width" in result else PERCENT
-            common = {"video_id": name, **shapes.transcript(texts.get(key) or "".join(result.get("meta", {}).get("text", [])))}
+            size = sizes[name] = (
+                (int(result["original_width"]), int(result["original_height"]))
+                if "original_width" in result
+                else PERCENT
+            )
+            common = {
+                "video_id": name,
+                **shapes.transcript(texts.get(key) or "".join(result.get("meta", {}).get("text", []))),
+            }
             if "sequence" in result["value"]:
-                records += [{**common, "instance_id": number, **record} for record in _sequence(result["value"], size, document)]
+                records += [
+                    {**common, "instance_id": number, **record} for record in _sequence(result["value"], size, document)
+                ]
             else:
                 records.append({**common, "frame": 0, **_shape(result["value"], size)})
                 frames[name] = [0]
@@ -76,4 +93,6 @@ def read(document: Document) -> Labels:
     if len({round(rate) for rate in rates if rate}) > 1:
         raise document.error("its videos were labelled at different frame rates. Export them one by one.")
     boxes = Boxes.from_records(records, document.name)
-    return Labels(boxes, frames=frames, sizes=sizes, fps=max(filter(None, rates), default=None), percent=PERCENT in sizes.values())
+    return Labels(
+        boxes, frames=frames, sizes=sizes, fps=max(filter(None, rates), default=None), percent=PERCENT in sizes.values()
+    )

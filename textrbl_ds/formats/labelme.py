@@ -17,7 +17,12 @@ def claims(document: Document) -> bool:
 def _record(shape: dict[str, Any]) -> dict[str, Any]:
     text = shape.get("description") or (None if str(shape.get("label")).lower() == "text" else shape.get("label"))
     described = {"frame": 0, "score": shape.get("score"), "ignore": bool(shape.get("difficult"))}
-    return {**described, "instance_id": shape.get("group_id"), **shapes.outline(shape["points"]), **shapes.transcript(text)}
+    return {
+        **described,
+        "instance_id": shape.get("group_id"),
+        **shapes.outline(shape["points"]),
+        **shapes.transcript(text),
+    }
 
 
 def read(document: Document) -> Labels:

@@ -61,7 +61,11 @@ class Labels:
     @cached_property
     def _stills(self) -> set[str]:
         moving = {self.boxes.videos[number] for number in set(self.boxes.video[self.boxes.frame > 0].tolist())}
-        return {*self.boxes.videos, *self.frames} - moving - {video for video, frames in self.frames.items() if any(frames)}
+        return (
+            {*self.boxes.videos, *self.frames}
+            - moving
+            - {video for video, frames in self.frames.items() if any(frames)}
+        )
 
     def image_stem(self, video: str, frame: int) -> str:
         """For formats that know only images. `place_of` reads it back."""

@@ -27,7 +27,9 @@ def _is_mot(row: list[float]) -> bool:
 
 
 def claims(document: Document) -> bool:
-    if document.suffix not in (".txt", ".csv") or re.match(r"(gt|res)_(?!$)", document.stem) and b"-1" not in document.data:
+    if document.suffix not in (".txt", ".csv") or (
+        re.match(r"(gt|res)_(?!$)", document.stem) and b"-1" not in document.data
+    ):
         return False
     try:
         rows = [[float(cell) for cell in _cells(line)] for _, line in document.lines[:_LINES_LOOKED_AT]]
@@ -48,13 +50,20 @@ def _numbers(document: Document) -> Floats:
         return np.array(rows, dtype=np.float64)
     except ValueError:
         for (number, _), row in zip(document.lines, rows):
-            if len(row) != len(rows[0]) or not all(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", c) for c in row):
-                raise document.error(f"expected {len(rows[0])} numbers, as on the first line.", f"line {number}") from None
+            if len(row) != len(rows[0]) or not all(
+                re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", c) for c in row
+            ):
+                raise document.error(
+                    f"expected {len(rows[0])} numbers, as on the first line.", f"line {number}"
+                ) from None
         raise
 
 
 def read(document: Document) -> Labels:
-    """A seventh column of only 0 and 1 is truth's flag, where 0 means ignore. Otherwise it is a score, or -1 for none."""
+    """A seventh column of only 0 and 1 is truth's flag, where 0 means ignore.
+
+    Otherwise it is a score, or -1 for none.
+    """
     table = _numbers(document)
     if (table[:, 0] < 1).any():
         line = document.lines[int((table[:, 0] < 1).argmax())][0]
@@ -75,7 +84,11 @@ def _lines(boxes: Boxes) -> bytes:
     # Results end in three unused coordinates; truth in a class (1, the one that TrackEval scores) and a visibility.
     ending = "-1,-1,-1" if scored else "1,1"
     rows = zip((boxes.frame + 1).tolist(), ids.tolist(), boxes.bbox.tolist(), seventh.tolist(), boxes.ignore)
-    lines = (f"{n},{key},{x!r},{y!r},{w!r},{h!r},{value!r},{ending}\n" for n, key, (x, y, w, h), value, ignore in rows if not (scored and ignore))
+    lines = (
+        f"{n},{key},{x!r},{y!r},{w!r},{h!r},{value!r},{ending}\n"
+        for n, key, (x, y, w, h), value, ignore in rows
+        if not (scored and ignore)
+    )
     return "".join(lines).encode()
 
 

@@ -26,7 +26,9 @@ def read(document: Document) -> Labels:
             raise document.error("expected an image's path, a tab and a JSON list.", f"line {number}")
         video, frame = place_of(shapes.stem_of(match[1].strip()))
         if frame in frames.setdefault(video, [])[-1:]:
-            raise document.error(f"an earlier line is of an image with the same stem, {video!r}. Rename one.", f"line {number}")
+            raise document.error(
+                f"an earlier line is of an image with the same stem, {video!r}. Rename one.", f"line {number}"
+            )
         frames[video].append(frame)
         for item in document.parse_json(match[2], number):
             place = {"video_id": video, "frame": frame, "ignore": bool(item.get("difficult"))}

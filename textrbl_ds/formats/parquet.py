@@ -53,13 +53,17 @@ def read_columns(document: Document, without: Collection[str] = ()) -> dict[str,
     try:
         file = _open(document)
         names = file.schema_arrow.names
-        table = file.read([name for name in names if field_name(name) in {*FIELDS, *COORDINATES} - {*without}], use_threads=False)
+        table = file.read(
+            [name for name in names if field_name(name) in {*FIELDS, *COORDINATES} - {*without}], use_threads=False
+        )
         if "objects" in names:
             raise document.error("this file holds a dataset's frames. Its records are in the dataset's labels folder.")
         if not table.num_rows:
             return {}
         return {
-            field_name(name): _column(field_name(name), column.chunk(0) if column.num_chunks == 1 else column.combine_chunks())
+            field_name(name): _column(
+                field_name(name), column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+            )
             for name, column in zip(table.column_names, table.columns)
         }
     except (pa.ArrowException, OSError, UnicodeError, IndexError) as error:
@@ -70,7 +74,9 @@ def table_bytes(boxes: Boxes, configs: list[str] | None = None) -> bytes:
     columns = {"config": arrow.strings(configs)} if configs else {}
     for name, (values, present) in boxes.fields().items():
         if values.dtype == object:
-            columns[name] = arrow.strings([str(value) if has else None for value, has in zip(values.tolist(), present.tolist())])
+            columns[name] = arrow.strings(
+                [str(value) if has else None for value, has in zip(values.tolist(), present.tolist())]
+            )
         else:
             columns[name] = arrow.numbers(values, present)
     sink = pa.BufferOutputStream()

@@ -106,7 +106,7 @@ def read_configs(document: Document) -> dict[str | None, Boxes]:
     if document.suffix == ".parquet":
         from textrbl_ds.formats import parquet
 
-        value = parquet.read_columns(document)
+        value: Any = parquet.read_columns(document)
     elif document.suffix not in JSON_SUFFIXES:
         value = _csv_columns(document)
     elif document.suffix != ".json" and not document.data.strip():

@@ -175,7 +175,14 @@ def _align(
         if step == steps:
             break
         _solve(system)
-        dx, dy, scale, turn, stretch, shear = system[0, 6], system[1, 6], system[2, 6], system[3, 6], system[4, 6], system[5, 6]
+        dx, dy, scale, turn, stretch, shear = (
+            system[0, 6],
+            system[1, 6],
+            system[2, 6],
+            system[3, 6],
+            system[4, 6],
+            system[5, 6],
+        )
         a, b, c, d = 1 + scale + stretch, shear - turn, shear + turn, 1 + scale - stretch
         determinant = a * d - b * c
         if not 0.6 < determinant < 1.6:
@@ -198,7 +205,8 @@ def _align(
 
 def prior_of(shift: float, similarity: float, distortion: float) -> Floats:
     """From how far a pose may be off: in own units, in scale and turn, and in stretch and shear."""
-    return 1 / np.repeat([shift, similarity, distortion], 2) ** 2
+    precision: Floats = 1 / np.repeat([shift, similarity, distortion], 2) ** 2
+    return precision
 
 
 class Level:
@@ -213,7 +221,7 @@ class Level:
         self.patch = _rectified(*self._crop(grey, pose), unit, width, height)
         self.basis, self.hessians, contrast = _tiles(self.patch, unit, self.shape)
         self.contrast = float(contrast.max())
-        self.importance = np.minimum(contrast / (0.5 * self.contrast), 1) ** 2
+        self.importance: Floats = np.minimum(contrast / (0.5 * self.contrast), 1) ** 2
 
     def _crop(self, grey: Pixels, pose: Floats) -> tuple[Pixels, Floats]:
         slack = 16 * self.unit
@@ -223,8 +231,11 @@ class Level:
 
     def align(self, grey: Pixels, pose: Floats, prior: Floats, steps: int = MAX_STEPS) -> Fit:
         pose = pose.copy()
-        tiles = self.basis, self.hessians, self.importance
-        return Fit(pose, *_align(*self._crop(grey, pose), pose, self.unit, self.shape, *tiles, prior, steps))
+        crop, warp = self._crop(grey, pose)
+        return Fit(
+            pose,
+            *_align(crop, warp, pose, self.unit, self.shape, self.basis, self.hessians, self.importance, prior, steps),
+        )
 
 
 class Template:

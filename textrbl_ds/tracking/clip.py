@@ -17,7 +17,7 @@ from textrbl_ds.tracking.merging import merged
 from textrbl_ds.video import Video
 
 if TYPE_CHECKING:
-    from textrbl_ds.tracking.follower import Follower
+    pass
 
 MAX_SKIPPED = 60  # over a longer stretch that nothing needs, seeking beats decoding
 
@@ -67,7 +67,9 @@ class ClipTracker:
         self.keyframes = with_ids(keyframes).sorted()
         self.spans = spans_of(self.keyframes, self.stop)
         known = known or {}
-        self._forward = {span: _Run(span.first, span.frames, known.get(self._key(span.first, 1))) for span in self.spans}
+        self._forward = {
+            span: _Run(span.first, span.frames, known.get(self._key(span.first, 1))) for span in self.spans
+        }
         self._backward = {
             span: _Run(span.last, span.frames[::-1], known.get(self._key(span.last, -1)))
             for span in self.spans
@@ -110,7 +112,9 @@ class ClipTracker:
                     del active[run]
             for run in waiting.pop(frame.index, []):
                 box, quad = self.keyframes.bbox[run.row], self.keyframes.quad[run.row]
-                tracker = tracker_named(self.tracker)(frame, box, None if np.isnan(quad[0]) else quad, self.detect_failure)
+                tracker = tracker_named(self.tracker)(
+                    frame, box, None if np.isnan(quad[0]) else quad, self.detect_failure
+                )
                 active[run] = Follower(tracker, frame, box)
             previous = frame
             yield frame
@@ -165,6 +169,6 @@ class ClipTracker:
         )
 
     def boxes(self, frames: range) -> Boxes:
-        """The keyframes and tracked boxes of these frames, and an `outside` record where an instance leaves the view."""
+        """These frames' keyframes and tracked boxes, and an `outside` record where an instance leaves the view."""
         spans = [span for span in self.spans if span.frames.start < frames.stop and span.frames.stop > frames.start]
         return Boxes.concat([self.keyframes.between(frames), *(self._tracked(span, frames) for span in spans)]).sorted()

@@ -36,7 +36,7 @@ def _gaussian_correlation(a: Singles, b: Singles, matrices: fourier.Plan) -> Sin
                 imaginary += ai * br - ar * bi
                 power += ar * ar + ai * ai + br * br + bi * bi
             cross[u, v, 0], cross[u, rows + v, 0] = real, imaginary
-            energy += power * (1 if u == 0 or u == half - 1 else 2)
+            energy += float(power) * (1 if u == 0 or u == half - 1 else 2)
     products = fourier.inverse(cross, matrices)
     flat = products.reshape(-1)
     energy /= flat.size
@@ -50,7 +50,9 @@ def _gaussian_correlation(a: Singles, b: Singles, matrices: fourier.Plan) -> Sin
 
 
 @kernel
-def _learn(features: Singles, label: Singles, model: Singles, alpha: Singles, rate: float, matrices: fourier.Plan) -> None:
+def _learn(
+    features: Singles, label: Singles, model: Singles, alpha: Singles, rate: float, matrices: fourier.Plan
+) -> None:
     spectrum = fourier.forward(features, matrices)
     own = _gaussian_correlation(spectrum, spectrum, matrices)
     for u in range(label.shape[0]):
@@ -92,7 +94,11 @@ def _locate(features: Singles, model: Singles, alpha: Singles, matrices: fourier
         return 0.0, 0.0, 0.0
     dx, gain_x = _summit(float(response[x - 1, y, 0]), peak, float(response[(x + 1) % columns, y, 0]))
     dy, gain_y = _summit(float(response[x, y - 1, 0]), peak, float(response[x, (y + 1) % rows, 0]))
-    return x + dx - (columns if x > columns // 2 else 0), y + dy - (rows if y > rows // 2 else 0), peak * gain_x * gain_y
+    return (
+        x + dx - (columns if x > columns // 2 else 0),
+        y + dy - (rows if y > rows // 2 else 0),
+        peak * gain_x * gain_y,
+    )
 
 
 def _grid(extent: tuple[float, float], cells: int) -> tuple[int, int]:

@@ -72,7 +72,12 @@ def hog(patch: Pixels, window: Singles, out: Singles) -> None:
                 h = cells[y + 1, x + 1, k] + cells[y + 1, x + 1, k + 9]
                 out[x, y, 18 + k] = (min(h * n0, cap) + min(h * n1, cap) + min(h * n2, cap) + min(h * n3, cap)) * weight
             weight *= _F(0.4714)
-            out[x, y, 27], out[x, y, 28], out[x, y, 29], out[x, y, 30] = t0 * weight, t1 * weight, t2 * weight, t3 * weight
+            out[x, y, 27], out[x, y, 28], out[x, y, 29], out[x, y, 30] = (
+                t0 * weight,
+                t1 * weight,
+                t2 * weight,
+                t3 * weight,
+            )
 
 
 @kernel

@@ -12,6 +12,8 @@ WINDOW = 2.5
 MIN_WINDOW = 40.0  # pixels; a smaller window loses a tiny box at the first shake
 MIN_PEAK = 0.25
 MAX_DROP = -0.2
+MIN_LIKENESS = 0.3  # between the insides of the box on one frame and the next
+LOOK = (24, 10)
 
 
 def has_failed(peak: float, first_peak: float) -> bool:
@@ -42,6 +44,17 @@ class KCF:
         self._detect_failure = detect_failure
         self._first_peak: float | None = None
         self._failed = False
+        self._size = width, height
+        self._last_look = self._look(frame, self.pose)
+
+    def _look(self, frame: Frame, pose: Floats) -> Floats:
+        """The inside of the box as a unit vector; zeros if it is blank."""
+        pixels = patches.sample(
+            frame.grey, pose, self._size, LOOK if self._size[0] > self._size[1] else LOOK[::-1]
+        ).ravel()
+        centred: Floats = pixels - pixels.mean()
+        norm = float(centred @ centred) ** 0.5
+        return centred / norm if norm > len(pixels) ** 0.5 else centred * 0
 
     def search(self, frame: Frame) -> Response:
         return self.filter.locate(frame, self.pose)
@@ -52,8 +65,11 @@ class KCF:
             self._first_peak = peak
         # Coming back takes a stronger peak than staying, or the background would pass now and then.
         self._failed = self._detect_failure and has_failed(peak * (0.7 if self._failed else 1), self._first_peak)
+        look = self._look(frame, pose)
+        # The window is mostly surroundings, whose peak can outlast the text.
+        self._failed |= self._detect_failure and bool(self._last_look.any() and look @ self._last_look < MIN_LIKENESS)
         if not self._failed:
-            self.pose = pose
+            self.pose, self._last_look = pose, look
             self.filter.learn(frame, pose, self.rate)
         return Sighting(patches.placed(self._corners, self.pose), min(peak / 0.75, 1.0), self._failed)
 

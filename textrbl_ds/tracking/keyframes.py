@@ -24,7 +24,9 @@ def with_ids(keyframes: Boxes, earlier: Boxes | None = None) -> Boxes:
     missing = keyframes.instance_id == NO_ID
     if not missing.any():
         return keyframes
-    keyframes.refuse(missing & keyframes.outside, "it is marked outside but has no instance_id. Say which instance left.")
+    keyframes.refuse(
+        missing & keyframes.outside, "it is marked outside but has no instance_id. Say which instance left."
+    )
     keyframes.refuse(
         missing & (np.ptp(keyframes.frame) > 0),
         "it has no instance_id. Keyframes on several frames need IDs, to say which boxes are the same text.",

@@ -12,7 +12,8 @@ def _same_corners(quads: Floats, like: Floats) -> Floats:
     orders = np.array([np.roll(order, turn) for order in ([0, 1, 2, 3], [3, 2, 1, 0]) for turn in range(4)])
     options = quads.reshape(-1, 4, 2)[:, orders].reshape(-1, 8, 8)
     nearest = np.nan_to_num(abs(options - like[:, None]).sum(2)).argmin(1)
-    return options[np.arange(len(quads)), nearest]
+    reordered: Floats = options[np.arange(len(quads)), nearest]
+    return reordered
 
 
 def merged(forward: Floats, backward: Floats, along: Floats) -> Floats:

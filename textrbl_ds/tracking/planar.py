@@ -93,7 +93,9 @@ class Planar:
             return _quality(fit) - self._distance(fit.pose, expected)
 
         def holds(fit: Fit) -> bool:
-            strays = self._distance(fit.pose, guess) > LEEWAY and self._distance(fit.pose, expected) > self._distance(guess, expected)
+            strays = self._distance(fit.pose, guess) > LEEWAY and self._distance(fit.pose, expected) > self._distance(
+                guess, expected
+            )
             if peak > MIN_PEAK and strays and fit.match < LOCKED:
                 return False
             return fit.match >= TRUSTED or fit.support >= SUPPORTED
@@ -110,7 +112,9 @@ class Planar:
 
     def _distance(self, a: Floats, b: Floats) -> float:
         """In mean sides of the instance."""
-        return float(np.linalg.norm(a[:, 2] - b[:, 2]) / patches.scale_of(b) / (self._extent[0] * self._extent[1]) ** 0.5)
+        return float(
+            np.linalg.norm(a[:, 2] - b[:, 2]) / patches.scale_of(b) / (self._extent[0] * self._extent[1]) ** 0.5
+        )
 
     def _best_nearby(self, frame: Frame, pose: Floats) -> tuple[Floats, float]:
         """The correlation filter alone, tried at other scales and turns."""

@@ -22,7 +22,9 @@ _CHANGES = list(product((1.0, 1.35, 0.74), np.radians(sorted(range(-160, 181, 20
 class Recovery:
     """The search of one lost stretch. It widens as time passes, and works through other turns and sizes."""
 
-    def __init__(self, key: Template, fit: Callable[[Pixels, Floats], Fit], last_seen: Pixels, last_pose: Floats) -> None:
+    def __init__(
+        self, key: Template, fit: Callable[[Pixels, Floats], Fit], last_seen: Pixels, last_pose: Floats
+    ) -> None:
         self._key, self._fit, self._last_seen, self._last_pose = key, fit, last_seen, last_pose
         self._changes: Iterator[tuple[float, float]] = cycle(_CHANGES)
         self._frames = 0
@@ -43,7 +45,7 @@ class Recovery:
 
     def _is_rival(self, found: Floats, carried: Floats) -> bool:
         """Whether it stood there already while ours was still in sight: then it is a look-alike."""
-        earlier = patches.then(patches.then(found, cv2.invertAffineTransform(carried)), self._last_pose)
+        earlier = patches.then(patches.then(found, np.linalg.inv(np.vstack([carried, [0, 0, 1]]))[:2]), self._last_pose)
         rival = self._fit(self._last_seen, earlier)
         apart = np.linalg.norm(rival.pose[:, 2] - self._last_pose[:, 2]) / patches.scale_of(self._last_pose)
         return rival.match >= 0.7 and bool(apart > min(self._key.levels[0].extent) / 2)
@@ -55,6 +57,10 @@ class Recovery:
         changes = [(1.0, 0.0), *(next(self._changes) for _ in range(_TRIES))]
         places = [self._best_place(grey, patches.changed(carried, scale, turn)) for scale, turn in changes]
         for score, pose in sorted(places, key=lambda place: -place[0])[:2]:
-            if score >= PROMISING and (fit := self._fit(grey, pose)).match >= FOUND and not self._is_rival(fit.pose, carried):
+            if (
+                score >= PROMISING
+                and (fit := self._fit(grey, pose)).match >= FOUND
+                and not self._is_rival(fit.pose, carried)
+            ):
                 return fit
         return None

@@ -1,0 +1,148 @@
+"""The neural detectors: accuracy on held-out photographs and on the sample, and speed beside PP-OCR.
+
+PPOCR_ONNX=/path/to/det.onnx python benchmarks/detectors.py
+"""
+
+import os
+import shutil
+from functools import partial
+
+import numpy as np
+from common import DATA, TEXTRBL, call, run, scratch, show
+
+from textrbl_ds import open_video, read_boxes, write_boxes
+from textrbl_ds.baselines import load_detector, predict
+from textrbl_ds.baselines.detectors import WEIGHTS
+from textrbl_ds.baselines.examples import counts_on, find_examples
+from textrbl_ds.baselines.heads import HEADS
+from textrbl_ds.builder import build, render_sample
+from textrbl_ds.builder.sample import camera, lettering, scenery
+from textrbl_ds.dataset import Dataset
+from textrbl_ds.eval import evaluate
+from textrbl_ds.eval.tables import shown
+from textrbl_ds.video_writer import write_video
+
+PPOCR = os.environ.get("PPOCR_ONNX")
+VIEW = (1920, 1080)
+
+
+def photographs():
+    held_out, rows = find_examples(DATA / "photos", "raw", 6).held_out, []
+    for name in (*HEADS, *([f"onnx:{PPOCR}"] if PPOCR else [])):
+        detector = load_detector(name)
+        counts = counts_on(held_out, [detector(example.frame()) for example in held_out])
+        rows.append([name.partition(":")[0], *map(shown, (counts.precision, counts.recall, counts.f))])
+    show(f"{len(held_out)} held-out photographs, Robust Reading rules", ["Detector", "P", "R", "F"], rows)
+
+
+def against_both_truths(title, clips, dataset, baselines):
+    """All-frame F against the dataset's tracked labels, and against the renderer's exact truth."""
+    source, rows = Dataset(dataset), []
+    exact = read_boxes(clips / "reference").of_videos(entry.video_id for entry in source.videos("test"))
+    for detector, tracker, options in baselines:
+        found = predict(detector, tracker, dataset=dataset, **options)
+        declared = {"frames": "all", "frame_base": 0, "box_format": "xywh", "metrics": "detection"}
+        labelled = [
+            evaluate(boxes, dataset, config=c, coordinates=c, **declared | {"frames": None}).configs[c]
+            for c, boxes in found.items()
+        ]
+        true = [
+            evaluate(boxes, truth=source.in_config(exact, c), **declared).configs["raw"] for c, boxes in found.items()
+        ]
+        name = " ".join(
+            filter(
+                None,
+                [detector, tracker and f"+ {tracker}", *(f"{k}={getattr(v, 'stem', v)}" for k, v in options.items())],
+            )
+        )
+        rows.append([name, *(" / ".join(shown(scores.all.f) for scores in each) for each in (labelled, true))])
+    show(f"{title}: all-frame F, raw / blur / lr4x", ["Baseline", "Dataset's labels", "Exact truth"], rows)
+
+
+def sample(folder):
+    render_sample(folder / "sample")
+    build(folder / "sample", folder / "built")
+    sharp = {"weights": WEIGHTS / "sharp.safetensors"}
+    baselines = [(head, None, options) for head in HEADS for options in (sharp, {})]
+    baselines += [("dbnet", tracker, {}) for tracker in ("kcf", "samf", "planar")] + [
+        ("dbnet", "planar", {"redetect": 10})
+    ]
+    controls = [("truth", tracker, {}) for tracker in ("still", "kcf", "samf", "planar")]
+    against_both_truths("The sample's test split", folder / "sample", folder / "built", baselines + controls)
+    build(folder / "sample", folder / "built", tracker="kcf")
+    against_both_truths("The same, labelled by kcf", folder / "sample", folder / "built", controls[1:])
+
+
+def filmed(folder):
+    (folder / "stills").mkdir()
+    for photo in sorted((DATA / "photos").glob("*.jpg"))[5::6]:
+        for name in (photo.name, f"gt_{photo.stem}.txt"):
+            shutil.copyfile(photo.with_name(name), folder / "stills" / name)
+    render_sample(folder / "filmed", photos=folder / "stills", frames=11)
+    build(folder / "filmed", folder / "filmed-built", split="test")
+    baselines = [
+        ("dbnet", None, {"weights": WEIGHTS / "sharp.safetensors"}),
+        ("dbnet", None, {}),
+        ("dbnet", "planar", {}),
+    ]
+    against_both_truths("The held-out photographs, filmed", folder / "filmed", folder / "filmed-built", baselines)
+
+
+def four_signs(folder):
+    """265 frames of 1080p with four instances: the paper's average clip."""
+    random = np.random.default_rng(108)
+    scene = scenery.street(random, VIEW, [lettering.sign_phrase(random) for _ in range(4)], night=False)
+    path = camera.framed(scene, VIEW, camera.hand_held(random, VIEW, 265))
+    write_video(folder / "clip.mp4", camera.film(random, scene, VIEW, path), crf=23)
+    truth = camera.truth("clip", scene, VIEW, path)
+    write_boxes(truth[truth.keyframe], folder / "clip.json")
+    return folder / "clip.mp4"
+
+
+def speed(folder):
+    from PIL import Image
+
+    video = four_signs(folder / "four")
+    frame = open_video(video).frame(0)
+    detectors = {name: load_detector(name, device="cpu") for name in (*HEADS, *([f"onnx:{PPOCR}"] if PPOCR else []))}
+    rows = [
+        [name.partition(":")[0], f"{1e3 * call(partial(each, frame), 10):.0f} ms"] for name, each in detectors.items()
+    ]
+    show("One 1080p frame at 1312 x 736, decoding included", ["Detector", "Time"], rows)
+
+    Image.fromarray(frame.rgb).save(folder / "first.jpg")
+    predicting = [*TEXTRBL, "predict", "--detector", "jiang", "--out", folder / "p.json", "--input"]
+    tracking = run(
+        *TEXTRBL,
+        "track",
+        video,
+        "--out",
+        folder / "t.json",
+        before=lambda: shutil.rmtree(folder / "t-review", ignore_errors=True),
+    )
+    once, both = run(*predicting, folder / "first.jpg"), run(*predicting, video, "--tracker", "planar")
+    alone = run(*predicting, video, repeats=1)
+    rows = [
+        ["track", tracking, ""],
+        ["one detection", once, ""],
+        [
+            "jiang + planar",
+            both,
+            f"{both.seconds / (1.2 * tracking.seconds + once.seconds):.2f} of 1.2 track + one detection",
+        ],
+        ["jiang alone", alone, f"{alone.seconds / both.seconds:.1f}x jiang + planar"],
+    ]
+    show("265 frames of 1080p, whole commands", ["Command", "Cost", "Ratio"], rows)
+
+
+def main():
+    with scratch() as folder:
+        if DATA.is_dir():
+            photographs()
+            filmed(folder)
+        sample(folder)
+        speed(folder)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,14 @@
+"""Every benchmark, each in a process of its own. It takes about half an hour on two cores; keep the machine quiet.
+
+python benchmarks/everything.py
+"""
+
+import subprocess
+import sys
+from pathlib import Path
+
+BENCHMARKS = ("building", "trackers", "labels", "scoring", "detectors", "captions", "pages", "scale")
+
+if __name__ == "__main__":
+    failed = [name for name in BENCHMARKS if subprocess.call([sys.executable, Path(__file__).with_name(f"{name}.py")])]
+    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)

@@ -1,0 +1,75 @@
+import os
+import shutil
+
+# No test speaks to any host but this machine.
+os.environ |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "GRADIO_ANALYTICS_ENABLED": "False"}
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+import pytest
+from hub_stand_in import Hub
+from hypothesis import settings
+
+from textrbl_ds.builder import build, render_sample
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_of_its_own(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HF_DATASETS_CACHE", str(tmp_path / "hf-cache"))
+
+
+@pytest.fixture(scope="session")
+def sample(tmp_path_factory):
+    """Eight small rendered clips in `clips/`, built into `textrbl/`: six for testing, one each for the other splits."""
+    folder = tmp_path_factory.mktemp("sample")
+    render_sample(folder / "clips", 8, seed=3, frames=15, size=(480, 270))
+    header, *rows = (folder / "clips" / "clips.csv").read_text().splitlines()
+    splits = ["test"] * 6 + ["train", "validation"]
+    (folder / "clips" / "clips.csv").write_text("\n".join(map(",".join, zip([header, *rows], ["split", *splits]))))
+    build(folder / "clips", folder / "textrbl", manual=folder / "clips" / "reference")
+    return folder
+
+
+@pytest.fixture
+def dataset(sample):
+    return sample / "textrbl"
+
+
+@pytest.fixture
+def hub(tmp_path):
+    with Hub(tmp_path / "hf-home") as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def browser():
+    from playwright.sync_api import sync_playwright
+
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=["--disable-gpu", "--disable-quic"])
+
+
+@pytest.fixture
+def open_page(browser):
+    """Opens a tab. The test fails if a script throws, or if anything but the page's own server is asked."""
+    problems, contexts = [], []
+
+    def open_page(url, width=1400, height=900, **options):
+        contexts.append(context := browser.new_context(viewport={"width": width, "height": height}, **options))
+        page, own = context.new_page(), (url.partition("#")[0].rstrip("/"), "blob:", "data:")
+        page.set_default_timeout(60_000)
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("request", lambda request: request.url.startswith(own) or problems.append(request.url))
+        page.goto(url)
+        return page
+
+    yield open_page
+    for context in contexts:
+        context.close()
+    assert problems == []

@@ -1,0 +1,45 @@
+"""The `sh` and `python` blocks of the README and docs, run after the demo as a reader would."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from helpers import ROOT, python
+
+from textrbl_ds.baselines import demo
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page):
+    return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text("utf-8"), re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(scope="module")
+def after_the_demo(tmp_path_factory):
+    demo(folder := tmp_path_factory.mktemp("demo"), videos=2)
+    return folder
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
+def test_the_commands_run(page, after_the_demo):
+    if page.stem in ("baselines", "reproduction"):
+        pytest.importorskip("torch")
+    shutil.copytree(after_the_demo, ".", dirs_exist_ok=True)
+    env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    for language, code in blocks(page):
+        if language == "python":
+            python(code)
+        else:
+            done = subprocess.run(["bash", "-ec", code], env=env, capture_output=True, text=True)
+            assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
