@@ -1,6 +1,6 @@
 """The stroke detector: recall and precision by language, an ablation, and speed.
 
-python benchmarks/captions.py [SEED]
+PPOCR_ONNX=/path/to/det.onnx python benchmarks/captions.py [SEED]
 """
 
 import shutil
@@ -10,9 +10,9 @@ from dataclasses import replace
 import av
 import cv2
 import numpy as np
-from common import DATA, call, scratch, show
+from common import DATA, PPOCR, call, scratch, show
 
-from textrbl_ds import Boxes, open_video, read_boxes
+from textrbl_ds import Boxes, geometry, open_video, read_boxes
 from textrbl_ds.baselines import load_detector, pipeline, predict
 from textrbl_ds.baselines.stroke import maps
 from textrbl_ds.baselines.stroke.svm import SVM
@@ -20,6 +20,7 @@ from textrbl_ds.baselines.stroke.temporal import find_captions
 from textrbl_ds.builder import render_sample
 from textrbl_ds.builder.sample.captions import LANGUAGES
 from textrbl_ds.eval import evaluate
+from textrbl_ds.eval.tables import shown
 
 CLIPS = 36
 
@@ -53,6 +54,32 @@ def accuracy(folder):
     ]
     rows.append(["without the temporal stage", *scores(Boxes.concat(stills), truth[truth.frame % 12 == 0])])
     show(f"{len(videos)} clips of rendered captions at 352 x 288", ["", "Recall", "Precision"], rows)
+
+
+def real_captions():
+    """Against model-labelled frames: PP-OCR's boxes that stand still for a second. Its other boxes are ignored."""
+    labeller, truths, found = load_detector(f"onnx:{PPOCR}", side=1280), [], []
+    for path, count in zip(sorted((DATA / "captions").glob("*.mp4")), (30, 10)):
+        video = open_video(path)
+        half = round(video.fps / 2)
+        for index in np.linspace(half + 1, video.length - half - 2, count).astype(int).tolist():
+            before, now, after = (
+                geometry.bounds(labeller(video.frame(index + step)).quads) for step in (-half, 0, half)
+            )
+            stands = [geometry.iou(now[:, None], other[None]).max(1, initial=0) > 0.7 for other in (before, after)]
+            truths.append(Boxes.of([path.stem], np.full(len(now), index), bbox=now, ignore=~(stands[0] & stands[1])))
+        found.append(predict("stroke", input=path, captions=True)["raw"])
+    result = evaluate(
+        Boxes.concat(found), truth=Boxes.concat(truths), frames="labelled", box_format="xywh", frame_base=0
+    )
+    parts = {name: part.all for name, part in result.configs["raw"].breakdowns["video"].items()} | {
+        "all": result.configs["raw"].all
+    }
+    show(
+        "40 model-labelled frames of real captions",
+        ["", "Recall", "Precision"],
+        [[name, shown(c.recall), shown(c.precision)] for name, c in parts.items()],
+    )
 
 
 def speed(folder, under):
@@ -94,6 +121,8 @@ def main(seed=107):
         under = shutil.copytree(DATA / "odd", folder / "footage") if DATA.is_dir() else None
         render_sample(folder / "clips", CLIPS, seed, captions=True, over=under)
         accuracy(folder / "clips")
+        if PPOCR and under:
+            real_captions()
         speed(folder, under and under / "hard_cuts.mp4")
 
 

@@ -12,6 +12,7 @@ from pathlib import Path
 from textrbl_ds import terminal
 
 DATA = Path(os.environ.get("TEXTRBL_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
+PPOCR = os.environ.get("PPOCR_ONNX")
 TEXTRBL = [sys.executable, "-m", "textrbl_ds"]
 # A child's peak memory starts at its parent's, so a small launcher stands between them.
 _LAUNCHER = """

@@ -3,12 +3,11 @@
 PPOCR_ONNX=/path/to/det.onnx python benchmarks/detectors.py
 """
 
-import os
 import shutil
 from functools import partial
 
 import numpy as np
-from common import DATA, TEXTRBL, call, run, scratch, show
+from common import DATA, PPOCR, TEXTRBL, call, run, scratch, show
 
 from textrbl_ds import open_video, read_boxes, write_boxes
 from textrbl_ds.baselines import load_detector, predict
@@ -22,7 +21,6 @@ from textrbl_ds.eval import evaluate
 from textrbl_ds.eval.tables import shown
 from textrbl_ds.video_writer import write_video
 
-PPOCR = os.environ.get("PPOCR_ONNX")
 VIEW = (1920, 1080)
 
 

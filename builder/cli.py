@@ -91,6 +91,8 @@ def _print_review(doubts: "list[Doubt]", sheets: Path | None) -> None:
         more = f" ({len(listed) - MAX_LISTED:,} more in --json)" if len(listed) > MAX_LISTED else ""
         terminal.say(f"\nTo review, worst first{more}. A correction is one more keyframe.")
         terminal.say(terminal.table([["Video", "Reason", "Instance", "Frames", "Look at"], *rows], left=2))
+    if left := len(doubts) - len(listed):
+        terminal.say(f"{left:,} instance(s) left the view. One that comes back needs a keyframe there.")
     if sheets:
         terminal.say(f"Contact sheets: {sheets}")
 

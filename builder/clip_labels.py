@@ -6,7 +6,7 @@ import numpy as np
 
 from textrbl_ds import geometry
 from textrbl_ds.arrays import distinct, find
-from textrbl_ds.boxes import NO_ID, Boxes
+from textrbl_ds.boxes import NO_ID, Boxes, literal
 from textrbl_ds.builder.sources import Clip
 from textrbl_ds.errors import InputError
 from textrbl_ds.formats import Labels, read_labels
@@ -47,12 +47,8 @@ def _own_boxes(labels: Labels, clip: Clip, video: Video) -> Boxes:
     # beside.
     uploaded = boxes.videos if labels.sizes and len(boxes.videos) == 1 else ()
     mine = boxes.video_numbers(dict.fromkeys((clip.video_id, implied, *uploaded), 0)) == 0
-    if not mine.any():
-        wanted = repr(clip.video_id).replace("{", "{{").replace("}", "}}")
-        boxes.refuse(
-            ~mine, f"it is of the video {{video}}, but lies beside {wanted}. Correct video_id, or leave it out."
-        )
-    boxes = boxes[mine]
+    wanted = literal(repr(clip.video_id))
+    boxes.refuse(~mine, f"it is of the video {{video}}, but lies beside {wanted}. Correct video_id, or leave it out.")
     return replace(boxes, videos=(clip.video_id,), video=np.zeros(len(boxes), dtype=np.int64))
 
 

@@ -47,13 +47,8 @@ def in_pixels(boxes: Boxes, coordinates: str, truth: Truth, config: str) -> Boxe
             raise InputError(
                 f"{truth.source}: it gives no frame size, so 0-1 coordinates cannot be scaled. Give pixels."
             )
-        return boxes.scaled(*(truth.sizes // scale)[boxes.video].T.astype(np.float64))
-    one_of(
-        "--coordinates choice",
-        coordinates,
-        (*(truth.dataset.parameters.configs if truth.dataset else [config]), "normalized"),
-    )
+        return boxes.scaled(*truth.sizes_in(config)[boxes.video].T.astype(np.float64))
     factor = truth.scale_of(coordinates) / scale
     boxes = boxes.scaled(factor, factor)
     # Low-resolution labels are clipped to their cropped frame.
-    return replace(boxes, bbox=geometry.clip(boxes.bbox, (truth.sizes // scale)[boxes.video])) if factor < 1 else boxes
+    return replace(boxes, bbox=geometry.clip(boxes.bbox, truth.sizes_in(config)[boxes.video])) if factor < 1 else boxes

@@ -96,8 +96,8 @@ def check_boxes(predicted: Boxes, labels: Boxes, truth: Truth, config: str, decl
     if declared.box_format is None and not some.has_quad.all():
         formats += ["cxcywh", *(["xyxy"] if (some.bbox[:, 2:] >= some.bbox[:, :2]).all() else [])]
     units = [config]
-    if declared.coordinates is None and truth.dataset:
-        units.append("raw" if truth.scale_of(config) > 1 else truth.dataset.parameters.configs[2])
+    if declared.coordinates is None:
+        units.append("raw" if truth.scale_of(config) > 1 else truth.configs[2])
     readings = {
         (name, unit): hits(in_pixels(as_xywh(some, name), unit, truth, config)) for name in formats for unit in units
     }
@@ -109,6 +109,6 @@ def check_boxes(predicted: Boxes, labels: Boxes, truth: Truth, config: str, decl
         ]
         raise InputError(f"{predicted.source}: {' Also, '.join(causes)}")
     if "raw" in units[1:]:
-        outside = geometry.area(geometry.clip(some.bbox, (truth.sizes // truth.scale_of(config))[some.video])) == 0
+        outside = geometry.area(geometry.clip(some.bbox, truth.sizes_in(config)[some.video])) == 0
         if (outside & (geometry.area(some.bbox) > 0)).mean() > 0.5:
             raise InputError(f"{predicted.source}: {_pixels_mend('raw', config)}")

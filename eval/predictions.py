@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from textrbl_ds.arrays import find
-from textrbl_ds.boxes import Boxes
+from textrbl_ds.boxes import Boxes, literal
 from textrbl_ds.errors import InputError, did_you_mean
 from textrbl_ds.eval import conventions, diagnosis
 from textrbl_ds.eval.conventions import Conventions
@@ -43,7 +43,7 @@ def _by_image_id(boxes: Boxes, truth: Truth) -> Boxes:
     ids, names, keys = truth.images
     at = find(ids, boxes.image_id)
     boxes.refuse(
-        ~placed & (at < 0), f"its image_id is not one of {_literal(truth.source)}. Copy it from the dataset's rows."
+        ~placed & (at < 0), f"its image_id is not one of {literal(truth.source)}. Copy it from the dataset's rows."
     )
     videos = tuple(dict.fromkeys((*names, *boxes.videos)))
     video = np.where(placed, renumbered(boxes, videos).video, keys[at] >> 32)
@@ -52,16 +52,12 @@ def _by_image_id(boxes: Boxes, truth: Truth) -> Boxes:
     return boxes
 
 
-def _literal(text: str) -> str:
-    return text.replace("{", "{{").replace("}", "}}")
-
-
 def _in_truth(boxes: Boxes, truth: Truth, notes: list[str]) -> Boxes:
     """Numbered by the truth's videos, without those of the dataset's other splits."""
     if names_no_video(boxes) and boxes.videos[0] not in truth.videos:
         if len(truth.videos) == 1 and not truth.dataset:
             return replace(boxes, videos=truth.videos)
-        boxes.refuse(boxes.frame >= 0, f"it names no video of {_literal(truth.source)}. Give each record a video_id.")
+        boxes.refuse(boxes.frame >= 0, f"it names no video of {literal(truth.source)}. Give each record a video_id.")
     if len(boxes.videos) == 1 and truth.videos == (PurePath(truth.source).stem,):
         return replace(boxes, videos=truth.videos)
     split_of = {entry.video_id: entry.split for entry in truth.dataset.manifest.videos} if truth.dataset else {}
@@ -69,7 +65,7 @@ def _in_truth(boxes: Boxes, truth: Truth, notes: list[str]) -> Boxes:
     if unknown.any():
         hint = did_you_mean(boxes.videos[boxes.video[unknown.argmax()]], truth.videos)
         boxes.refuse(
-            unknown, f"{_literal(truth.source)} has no video {{video}}.{_literal(hint)} video_id is the file's stem."
+            unknown, f"{literal(truth.source)} has no video {{video}}.{literal(hint)} video_id is the file's stem."
         )
     scored = renumbered(boxes, truth.videos)
     if (elsewhere := scored.video < 0).any():
@@ -106,7 +102,7 @@ def lined_up(boxes: Boxes, truth: Truth, config: str, declared: Conventions, not
             else "Pass --frames all to count it as false, or --frames labelled to skip it."
         )
         span = f"{truth.start[video]} to {truth.stop[video] - 1}"
-        boxes.refuse(unknown, f"{{video}} has no frame {{frame}} in {_literal(truth.source)}, only {span}. {mend}")
+        boxes.refuse(unknown, f"{{video}} has no frame {{frame}} in {literal(truth.source)}, only {span}. {mend}")
     if truth.labelled is not None:
         boxes = boxes[find(truth.labelled, frame_keys(boxes.video, boxes.frame)) >= 0]
     diagnosis.check_boxes(boxes, labels, truth, config, declared)

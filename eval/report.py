@@ -21,6 +21,7 @@ from textrbl_ds.files import write_atomically
 
 WORST_VIDEOS = 10
 WORST_FRAMES = 6
+STRETCH = 16  # frames
 STATES = ("hit", "ignored", "miss", "switch")  # later ones are drawn over earlier ones
 
 
@@ -76,6 +77,10 @@ def _worst_places(matching: Matching) -> list[tuple[int, int]]:
     """The frame keys with the most errors, and their counts; each video's worst comes before any video's second."""
     sides = (matching.truth[matching.missed], matching.predicted[matching.false])
     keys, errors = np.unique(np.concatenate([frame_keys(side.video, side.frame) for side in sides]), return_counts=True)
+    # Neighbouring frames look alike, so each stretch has one.
+    order = np.lexsort((-errors, keys // STRETCH))
+    order = order[run_starts(keys[order] // STRETCH)]
+    keys, errors = keys[order], errors[order]
     order = np.lexsort((keys, -errors, keys >> 32))
     rank = np.arange(len(keys)) - np.maximum.accumulate(
         np.where(run_starts(keys[order] >> 32), np.arange(len(keys)), 0)

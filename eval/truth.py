@@ -1,5 +1,6 @@
 """`Truth`: the labels to score against, and which frames they speak for."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -15,7 +16,7 @@ from textrbl_ds.dataset import Dataset, in_config
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.eval.overlaps import in_frame_order
 from textrbl_ds.formats import Labels, in_pixels, read_labels, records
-from textrbl_ds.manifest import difficulty_of, image_ids
+from textrbl_ds.manifest import Parameters, difficulty_of, image_ids
 
 ENDLESS = 2**31
 
@@ -56,11 +57,23 @@ class Truth:
     dataset: Dataset | None = None
     split: str | None = None
 
+    @property
+    def configs(self) -> tuple[str, str, str]:
+        return (self.dataset.parameters if self.dataset else Parameters()).configs
+
     def scale_of(self, config: str) -> int:
-        return self.dataset.parameters.scale_of(self.dataset.config(config)) if self.dataset else 1
+        """A label file is in Raw pixels, and serves a low resolution of any scale."""
+        if match := re.fullmatch(r"lr([1-9][0-9]?)x", config if self.dataset is None else self.dataset.config(config)):
+            return int(match[1])
+        one_of("config", config, self.configs)
+        return 1
+
+    def sizes_in(self, config: str) -> Ints:
+        """Each video's frame size; endless where it is unknown."""
+        return np.where(self.sizes > 0, self.sizes // self.scale_of(config), ENDLESS)
 
     def in_config(self, boxes: Boxes, config: str) -> Boxes:
-        return in_config(boxes, self.scale_of(config), self.sizes // self.scale_of(config))
+        return in_config(boxes, self.scale_of(config), self.sizes_in(config))
 
     @cached_property
     def images(self) -> tuple[Ints, tuple[str, ...], Ints]:

@@ -1,6 +1,7 @@
 """The `textrbl` command: each folder's commands, gathered."""
 
 import gc
+import io
 import os
 import sys
 from typing import Annotated
@@ -49,6 +50,8 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up makes many objects and no garbage, and at the exit there is no point in looking for any.
     gc.set_threshold(100_000)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         # The labelling page and the leaderboard may not import the baselines, so they are handed them.
         application("".join(sys.argv[1:2]))(prog_name="textrbl", obj=textrbl_ds.baselines)

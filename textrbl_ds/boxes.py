@@ -36,6 +36,11 @@ def is_blank(column: Array) -> bool:
     return column.strides[0] == 0 and not column.flags.writeable
 
 
+def literal(text: str) -> str:
+    """`text` as it must stand in a problem for `Boxes.refuse`."""
+    return text.replace("{", "{{").replace("}", "}}")
+
+
 def _blank(name: str, length: int) -> Array:
     return np.broadcast_to(BLANKS[name], (length, *BLANKS[name].shape))
 

@@ -10,7 +10,7 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from textrbl_ds.baselines.detection import Detections
 from textrbl_ds.baselines.heads import head_named
 from textrbl_ds.baselines.neural.backbones import Conv
-from textrbl_ds.baselines.neural.network import MULTIPLE, STRIDE, Network, mixed_precision
+from textrbl_ds.baselines.neural.network import MULTIPLE, STRIDE, Network
 from textrbl_ds.baselines.resizing import fitted
 from textrbl_ds.frames import Frame
 
@@ -33,7 +33,8 @@ class NeuralDetector:
 
     def by_head(self, frame: Frame) -> dict[str, Detections]:
         image, back = fitted(frame.rgb, self._side, MULTIPLE)
-        with torch.inference_mode(), mixed_precision(self._device):
+        # In full precision: bfloat16 moves a score by up to a point, and only some machines have it.
+        with torch.inference_mode():
             maps = self._network(torch.tensor(image, device=self._device)[None])
         found = {name: head_named(name).decode(logits[0].cpu().numpy()) for name, logits in maps.items()}
         return {name: Detections(quads * np.tile(back * STRIDE, 4), scores) for name, (quads, scores) in found.items()}

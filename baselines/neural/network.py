@@ -79,10 +79,3 @@ def device_named(name: str | None) -> torch.device:
         return torch.empty(0, device=name).device
     except (RuntimeError, AssertionError):
         raise InputError(f"--device {name}: PyTorch has no such device here. Use cpu, or leave it out.") from None
-
-
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """bfloat16, where the hardware computes in it."""
-    if device.type == "cuda":
-        return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
-    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())

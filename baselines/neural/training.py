@@ -17,7 +17,7 @@ from textrbl_ds.baselines.examples import Examples
 from textrbl_ds.baselines.heads import head_named
 from textrbl_ds.baselines.heads.shapes import Lines
 from textrbl_ds.baselines.neural.losses import LOSSES
-from textrbl_ds.baselines.neural.network import STRIDE, Network, mixed_precision
+from textrbl_ds.baselines.neural.network import STRIDE, Network
 from textrbl_ds.errors import InputError
 from textrbl_ds.files import replacing
 
@@ -47,6 +47,13 @@ def make_batch(cropper: Cropper, heads: Sequence[str], schedule: Schedule, step:
             {"image": image, "valid": valid, **{name: head_named(name).targets(lines, random) for name in heads}}
         )
     return {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """bfloat16, where the hardware computes in it."""
+    if device.type == "cuda":
+        return torch.autocast("cuda", torch.bfloat16, enabled=torch.cuda.is_bf16_supported(including_emulation=False))
+    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and torch.cpu._is_avx512_bf16_supported())
 
 
 def loss_of(network: Network, batch: Batch, device: torch.device) -> Tensor:

@@ -138,7 +138,7 @@ def find_captions(video_id: str, frames: Iterable[Frame], detector: Callable[...
     for frame in frames:
         held.append(frame)
         if frame.timestamp >= due - 1e-6:
-            size, due = frame.size, max(due, frame.timestamp - INTERVAL / 2) + INTERVAL
+            size, due = frame.size, (due if frame.timestamp - due < INTERVAL / 2 else frame.timestamp) + INTERVAL
             captions.search(held, searched)
             most = max(1, MAX_HELD_BYTES // (3 * size[0] * size[1]))
             held = [old for old in held[-most:] if old.timestamp > frame.timestamp - (LOOK_BACK - 1) * INTERVAL]

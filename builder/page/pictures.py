@@ -59,12 +59,13 @@ class Pictures(Video):
 
         def fill() -> None:
             missing = [index for index in range(start, min(start + AHEAD, self.length)) if index not in self._places]
-            with suppress(InputError, RuntimeError):  # a damaged frame is reported when it is asked for
+            # A damaged frame is reported when it is asked for; at the exit the encoder refuses, which ends this too.
+            with suppress(InputError, RuntimeError):
                 for _ in self.frames(missing[0], missing[-1] + 1) if missing else ():
                     if self._errand is not errand:
                         return
 
-        Thread(target=fill, daemon=True).start()
+        Thread(target=fill).start()
 
     def pause(self) -> None:
         self._errand = None

@@ -96,3 +96,8 @@ def test_gaps_in_the_truth_must_be_explained():
     assert [
         evaluate(predictions, truth=truth, frames=meaning).configs["raw"].all.fp for meaning in ("labelled", "all")
     ] == [0, 4]
+
+
+def test_a_label_file_serves_every_config(sample):
+    result = evaluate(own_labels(sample / "textrbl"), truth=sample / "textrbl" / "labels" / "test.parquet")
+    assert [scores.all.f for scores in result.configs.values()] == [1, 1, 1]

@@ -39,7 +39,7 @@ def _record(annotation: dict[str, Any], place: tuple[str, int]) -> dict[str, Any
         "instance_id": annotation.get("track_id", attributes.get("track_id")),
         **(shapes.outline(polygons[0]) if one_polygon and polygons else {}),
         **({"bbox": annotation["bbox"]} if annotation.get("bbox") else {}),
-        "ignore": bool(annotation.get("iscrowd") or annotation.get("ignore")),
+        "ignore": annotation.get("ignore") or annotation.get("iscrowd"),
         **shapes.transcript(annotation.get("utf8_string", shapes.text_in({**attributes, **annotation}))),
         **{name: annotation[name] for name in _CARRIED if name in annotation},
     }

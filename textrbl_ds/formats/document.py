@@ -55,9 +55,9 @@ class Document:
 
     @cached_property
     def lines(self) -> list[tuple[int, str]]:
-        """The lines that are not blank, with their numbers."""
+        """The lines that hold more than separators, with their numbers."""
         lines = self.text.replace("\r\n", "\n").replace("\r", "\n").split("\n")
-        return [(number, line) for number, line in enumerate(lines, 1) if line.strip()]
+        return [(number, line) for number, line in enumerate(lines, 1) if line.strip(" \t,;")]
 
     @cached_property
     def json(self) -> Any:

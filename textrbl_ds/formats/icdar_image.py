@@ -16,7 +16,7 @@ from textrbl_ds.formats.labels import Labels, place_of
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _SCORE = re.compile(r"0?\.\d+|1\.0+")
-_QUAD = re.compile(rf"\s*((?:{_NUMBER}\s*[,;\t]\s*){{7}}{_NUMBER}) *(?:[,;\t](.*))?")
+_QUADS = [re.compile(rf"\s*((?:{_NUMBER} *{mark} *){{7}}{_NUMBER}) *(?:{mark}(.*))?") for mark in ",;\t"]
 _BOX = re.compile(
     rf'\s*((?:{_NUMBER}[,;\s]+){{3}}{_NUMBER})\s*(?:[,;]?\s*"(.*)"\s*|[,;\t](?!\s*{_NUMBER}\s*[,;\t])(.*))?'
 )
@@ -30,7 +30,7 @@ def read(document: Document) -> Labels:
     video, frame = place_of(re.sub(r"^(gt|res)_", "", document.stem, flags=re.IGNORECASE))
     records: list[dict[str, object]] = []
     for number, line in document.lines:
-        if not (match := _QUAD.fullmatch(line) or _BOX.fullmatch(line)):
+        if not (match := next(filter(None, (pattern.fullmatch(line) for pattern in (*_QUADS, _BOX))), None)):
             problem = "expected x1,y1,x2,y2,x3,y3,x4,y4,text (ICDAR 2015) or left,top,right,bottom,text (ICDAR 2013)."
             raise document.error(problem, f"line {number}")
         numbers = [float(part) for part in re.findall(_NUMBER, match[1])]

@@ -7,7 +7,7 @@ from textrbl_ds.formats import shapes
 from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.labels import Labels
 
-_OUTLINED = ("rectangle", "polygon", "rotation", "quadrilateral", "oriented_rectangle")
+_NOT_OUTLINES = ("point", "points", "line", "linestrip", "circle")
 
 
 def claims(document: Document) -> bool:
@@ -16,7 +16,7 @@ def claims(document: Document) -> bool:
 
 def _record(shape: dict[str, Any]) -> dict[str, Any]:
     text = shape.get("description") or (None if str(shape.get("label")).lower() == "text" else shape.get("label"))
-    described = {"frame": 0, "score": shape.get("score"), "ignore": bool(shape.get("difficult"))}
+    described = {"frame": 0, "score": shape.get("score"), "ignore": shape.get("difficult")}
     return {
         **described,
         "instance_id": shape.get("group_id"),
@@ -28,7 +28,7 @@ def _record(shape: dict[str, Any]) -> dict[str, Any]:
 def read(document: Document) -> Labels:
     whole = document.json
     name = shapes.stem_of(whole["imagePath"]) if whole.get("imagePath") else document.stem
-    records = [_record(shape) for shape in whole["shapes"] if (shape.get("shape_type") or "polygon") in _OUTLINED]
+    records = [_record(shape) for shape in whole["shapes"] if shape.get("shape_type") not in _NOT_OUTLINES]
     groups = [record["instance_id"] for record in records]
     # A group of several shapes, such as a paragraph, is not an instance.
     if None in groups or len(set(groups)) < len(groups):

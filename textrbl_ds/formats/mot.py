@@ -2,6 +2,7 @@
 
 import re
 from pathlib import Path
+from statistics import mode
 
 import numpy as np
 
@@ -18,24 +19,25 @@ _MAX_ID = 100_000  # TrackEval makes arrays as long as the largest ID
 
 
 def _cells(line: str) -> list[str]:
-    return (line.replace(",", ".") if ";" in line or "\t" in line else line).replace(",", " ").replace(";", " ").split()
+    return re.findall(r'[^\s,;"]+', line.replace(",", ".") if ";" in line or "\t" in line else line)
 
 
-def _is_mot(row: list[float]) -> bool:
+def _is_mot(line: str) -> bool:
     """Eight numbers or more could be an ICDAR quad too, but that has a coordinate where this has a flag or -1."""
+    try:
+        row = [float(cell) for cell in _cells(line)]
+    except ValueError:
+        return False
     return len(row) in (6, 7) or (8 <= len(row) <= 10 and (row[7] == -1 or (row[0] >= 1 and abs(row[6]) <= 1)))
 
 
 def claims(document: Document) -> bool:
-    if document.suffix not in (".txt", ".csv") or (
-        re.match(r"(gt|res)_(?!$)", document.stem) and b"-1" not in document.data
-    ):
+    """By most of its first lines, so that a damaged line is named and not read as something else."""
+    named_as_icdar = re.match(r"(gt|res)_", document.stem) and b"-1" not in document.data
+    if document.suffix not in (".txt", ".csv") or named_as_icdar:
         return False
-    try:
-        rows = [[float(cell) for cell in _cells(line)] for _, line in document.lines[:_LINES_LOOKED_AT]]
-    except ValueError:
-        return False
-    return bool(rows) and all(map(_is_mot, rows))
+    votes = [_is_mot(line) for _, line in document.lines[:_LINES_LOOKED_AT]]
+    return 2 * sum(votes) > len(votes)
 
 
 def _video_name(document: Document) -> str:
@@ -49,13 +51,10 @@ def _numbers(document: Document) -> Floats:
     try:
         return np.array(rows, dtype=np.float64)
     except ValueError:
+        usual = mode(map(len, rows))
         for (number, _), row in zip(document.lines, rows):
-            if len(row) != len(rows[0]) or not all(
-                re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", c) for c in row
-            ):
-                raise document.error(
-                    f"expected {len(rows[0])} numbers, as on the first line.", f"line {number}"
-                ) from None
+            if len(row) != usual or not all(re.fullmatch(r"[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?", c) for c in row):
+                raise document.error(f"expected {usual} numbers, as on most lines.", f"line {number}") from None
         raise
 
 

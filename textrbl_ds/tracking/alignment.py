@@ -17,6 +17,7 @@ PIXELS = 3200  # in the finest level
 TILE = 18  # pixels a side, about
 MAX_STEPS = 10
 AGREEING = 0.8  # the correlation from which a tile counts as support
+_OFF_IMAGE = -1e9  # makes any smoothed pixel that touches the outside negative
 _F = np.float32
 
 
@@ -27,8 +28,11 @@ class Fit(NamedTuple):
 
 
 @kernel
-def _rectified(image: Pixels, warp: Floats, unit: float, width: int, height: int) -> Singles:
-    """Bilinear samples `unit` own units apart around the centre, smoothed by (1, 2, 1) both ways."""
+def _rectified(image: Pixels, warp: Floats, unit: float, width: int, height: int, off: float) -> Singles:
+    """Bilinear samples `unit` own units apart around the centre, smoothed by (1, 2, 1) both ways.
+
+    Off the image they repeat its edge, plus `off` for each pixel of distance.
+    """
     raw = np.empty((height + 2, width + 2), _F)
     last_x, last_y = _F(image.shape[1] - 1.001), _F(image.shape[0] - 1.001)
     left, one = -(width + 1) / 2 * unit, np.uint64(1)
@@ -38,13 +42,14 @@ def _rectified(image: Pixels, warp: Floats, unit: float, width: int, height: int
         from_x = _F(warp[0, 0] * left + warp[0, 1] * top + warp[0, 2])
         from_y = _F(warp[1, 0] * left + warp[1, 1] * top + warp[1, 2])
         for column in range(width + 2):
-            x = min(max(from_x + step_x * _F(column), _F(0)), last_x)
-            y = min(max(from_y + step_y * _F(column), _F(0)), last_y)
+            true_x, true_y = from_x + step_x * _F(column), from_y + step_y * _F(column)
+            x, y = min(max(true_x, _F(0)), last_x), min(max(true_y, _F(0)), last_y)
+            beyond = _F(off) * max(abs(true_x - x) + abs(true_y - y) - _F(0.5), _F(0))
             i, j = np.uint64(np.int32(y)), np.uint64(np.int32(x))
             x, y = x - np.floor(x), y - np.floor(y)
             upper = _F(image[i, j]) + x * (_F(image[i, j + one]) - _F(image[i, j]))
             lower = _F(image[i + one, j]) + x * (_F(image[i + one, j + one]) - _F(image[i + one, j]))
-            raw[row, column] = upper + y * (lower - upper)
+            raw[row, column] = upper + y * (lower - upper) + beyond
     out, line = np.empty((height, width), _F), np.empty(width + 2, _F)
     for row in range(height):
         for column in range(width + 2):
@@ -116,15 +121,23 @@ def _solve(system: Floats) -> None:
 
 
 @kernel
-def _in_view(warp: Floats, x: float, y: float, width: float, height: float, image: Pixels) -> float:
-    """About how much of a tile, given by its centre and size, lies on the image."""
-    share = 1.0
-    for axis in range(2):
-        centre = warp[axis, 0] * x + warp[axis, 1] * y + warp[axis, 2]
-        reach = (abs(warp[axis, 0]) * width + abs(warp[axis, 1]) * height) / 2
-        inside = min(centre + reach, image.shape[1 - axis] - 0.5) - max(centre - reach, -0.5)
-        share *= max(inside, 0.0) / (2 * reach)
-    return share
+def _completed(values: Singles, template: Singles) -> tuple[float, float]:
+    """Fill a tile's pixels that are off the image with what the template predicts, so that they pull no way.
+
+    Returns the share that is on the image, and its correlation.
+    """
+    count = sum_v = sum_t = vv = tt = vt = 0.0
+    for i in range(values.size):
+        if values[i] >= 0:
+            v, t = float(values[i]), float(template[i])
+            count, sum_v, sum_t, vv, tt, vt = count + 1, sum_v + v, sum_t + t, vv + v * v, tt + t * t, vt + v * t
+    if count < values.size / 5:
+        return 0.0, 0.0
+    vv, tt, vt = vv - sum_v * sum_v / count, tt - sum_t * sum_t / count + 1e-9, vt - sum_v * sum_t / count
+    for i in range(values.size):
+        if values[i] < 0:
+            values[i] = sum_v / count + vt / tt * (template[i] - sum_t / count)
+    return min(count / values.size, tt), vt / np.sqrt(max(vv * tt, 1e-6))
 
 
 @kernel
@@ -145,7 +158,7 @@ def _align(
     values, moved, system = np.empty(width * height, _F), np.zeros(6), np.empty((6, 7))
     match = support = 0.0
     for step in range(steps + 1):
-        patch = _rectified(image, warp, unit, columns * width, rows * height)
+        patch = _rectified(image, warp, unit, columns * width, rows * height, _OFF_IMAGE)
         for k in range(6):
             for m in range(6):
                 system[k, m] = prior[k] if k == m else 0.0
@@ -153,16 +166,18 @@ def _align(
         match = support = seen = 0.0
         for tile in range(rows * columns):
             row, column = tile // columns, tile % columns
-            x, y = (column - (columns - 1) / 2) * width * unit, (row - (rows - 1) / 2) * height * unit
-            share = importance[tile] * _in_view(warp, x, y, width * unit, height * unit, image) ** 4
+            lowest = _F(0)
             for i in range(height):
                 line = patch[row * height + i, column * width :]
                 into = values[i * width :]
                 for j in range(width):
-                    into[j] = line[j]
+                    into[j], lowest = line[j], min(lowest, line[j])
+            in_view, correlation = _completed(values, basis[tile, 0]) if lowest < 0 else (1.0, 1.0)
+            if not in_view:
+                continue
             _centre(values)
-            norm = np.sqrt(_dot(values, values)) + 1e-3
-            correlation = max(_dot(values, basis[tile, 0]) / norm, 0.0)
+            norm, share = np.sqrt(_dot(values, values)) + 1e-3, importance[tile] * in_view
+            correlation = max(min(correlation, _dot(values, basis[tile, 0]) / norm), 0.0)
             seen, match = seen + share, match + share * correlation
             support += share if correlation > AGREEING else 0.0
             # Neighbouring pixels are not independent: about one in eight counts.
@@ -171,7 +186,7 @@ def _align(
                 system[k, 6] += weight * _dot(values, basis[tile, k + 1]) / (norm * max(correlation, 0.6))
                 for m in range(6):
                     system[k, m] += weight * hessians[tile, k, m]
-        match, support = match / max(seen, 1.0), support / max(seen, 1.0)
+        match, support = match / max(seen, 0.7), support / max(seen, 0.7)
         if step == steps:
             break
         _solve(system)
@@ -218,7 +233,7 @@ class Level:
         self.shape = columns, rows, round(across / columns), round(down / rows)
         self.unit, self.extent = unit, extent
         width, height = columns * self.shape[2] + 2, rows * self.shape[3] + 2
-        self.patch = _rectified(*self._crop(grey, pose), unit, width, height)
+        self.patch = _rectified(*self._crop(grey, pose), unit, width, height, 0.0)
         self.basis, self.hessians, contrast = _tiles(self.patch, unit, self.shape)
         self.contrast = float(contrast.max())
         self.importance: Floats = np.minimum(contrast / (0.5 * self.contrast), 1) ** 2

@@ -12,7 +12,8 @@ WINDOW = 2.5
 MIN_WINDOW = 40.0  # pixels; a smaller window loses a tiny box at the first shake
 MIN_PEAK = 0.25
 MAX_DROP = -0.2
-MIN_LIKENESS = 0.3  # between the insides of the box on one frame and the next
+# From one frame to the next: the share of the peak that is kept, and the correlation of the box's insides.
+MIN_KEPT, MIN_LIKENESS = 0.8, 0.3
 LOOK = (24, 10)
 
 
@@ -45,7 +46,7 @@ class KCF:
         self._first_peak: float | None = None
         self._failed = False
         self._size = width, height
-        self._last_look = self._look(frame, self.pose)
+        self._last_look, self._last_peak = self._look(frame, self.pose), 1.0
 
     def _look(self, frame: Frame, pose: Floats) -> Floats:
         """The inside of the box as a unit vector; zeros if it is blank."""
@@ -67,9 +68,10 @@ class KCF:
         self._failed = self._detect_failure and has_failed(peak * (0.7 if self._failed else 1), self._first_peak)
         look = self._look(frame, pose)
         # The window is mostly surroundings, whose peak can outlast the text.
-        self._failed |= self._detect_failure and bool(self._last_look.any() and look @ self._last_look < MIN_LIKENESS)
+        vanished = peak < MIN_KEPT * self._last_peak and self._last_look.any() and look @ self._last_look < MIN_LIKENESS
+        self._failed |= self._detect_failure and bool(vanished)
         if not self._failed:
-            self.pose, self._last_look = pose, look
+            self.pose, self._last_look, self._last_peak = pose, look, peak
             self.filter.learn(frame, pose, self.rate)
         return Sighting(patches.placed(self._corners, self.pose), min(peak / 0.75, 1.0), self._failed)
 
