@@ -9,7 +9,7 @@ from numpy.random import Generator
 from PIL import Image
 
 from textrbl_ds import geometry
-from textrbl_ds.arrays import Array, Flags, Floats, Pixels
+from textrbl_ds.arrays import Array, Flags, Floats, Pixels, as_pixels
 from textrbl_ds.baselines.examples import Example, Examples
 from textrbl_ds.baselines.resizing import fitted
 from textrbl_ds.builder.sample import camera, lettering, scenery
@@ -90,7 +90,7 @@ def _recoloured(random: Generator, image: Array) -> Pixels:
     mixing = gain * (saturation * np.eye(3) + (1 - saturation) / 3)
     mixing = random.permutation(mixing) if random.random() < 0.4 else mixing
     image = cv2.transform(image, np.column_stack([mixing, np.full(3, random.uniform(-25, 25))]))
-    return np.asarray(255 - image if random.random() < 0.1 else image, dtype=np.uint8)
+    return as_pixels(255 - image if random.random() < 0.1 else image)
 
 
 def degraded(random: Generator, image: Array, config: str) -> Pixels:
@@ -106,7 +106,7 @@ def degraded(random: Generator, image: Array, config: str) -> Pixels:
         image = cv2.resize(
             np.asarray(Image.fromarray(image).resize((small, small), Image.Resampling.BICUBIC)), image.shape[:2]
         )
-    return np.asarray(image, dtype=np.uint8)
+    return as_pixels(image)
 
 
 class Cropper:

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
+from textrbl_ds import hub
 from textrbl_ds.baselines.detection import Detections
 from textrbl_ds.baselines.heads import dbnet
 from textrbl_ds.baselines.resizing import fitted
@@ -26,9 +27,7 @@ def _model_file(name: str) -> str:
     try:
         return str(hf_hub_download("/".join(parts[:2]), "/".join(parts[2:]) or "inference.onnx"))
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"{name}: no such file, and the Hub did not give it ({str(error).strip().splitlines()[0]})."
-        ) from None
+        raise InputError(f"{name}: no such file, and the Hub did not give it ({hub.cause_of(error)}).") from None
 
 
 class OnnxDetector:

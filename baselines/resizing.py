@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from textrbl_ds.arrays import Floats, Pixels
+from textrbl_ds.arrays import Floats, Pixels, as_pixels
 
 SIDE = 768
 LARGE_SIDE = 1312
@@ -20,5 +20,5 @@ def fitted(rgb: Pixels, side: int | None, multiple: int) -> tuple[Pixels, Floats
     zoom = (side or working_side(size)) / max(size)
     width, height = (max(1, round(length * zoom / multiple)) * multiple for length in size)
     method = cv2.INTER_AREA if zoom < 0.6 else cv2.INTER_LINEAR
-    image = np.asarray(cv2.resize(rgb, (width, height), interpolation=method), dtype=np.uint8)
+    image = as_pixels(cv2.resize(rgb, (width, height), interpolation=method))
     return image, np.array(size) / (width, height)

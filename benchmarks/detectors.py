@@ -8,13 +8,14 @@ from functools import partial
 
 import numpy as np
 from common import DATA, PPOCR, TEXTRBL, call, run, scratch, show
+from labels import render_hard
 
 from textrbl_ds import open_video, read_boxes, write_boxes
 from textrbl_ds.baselines import load_detector, predict
 from textrbl_ds.baselines.detectors import WEIGHTS
 from textrbl_ds.baselines.examples import counts_on, find_examples
 from textrbl_ds.baselines.heads import HEADS
-from textrbl_ds.builder import build, render_sample
+from textrbl_ds.builder import build, render_sample, track
 from textrbl_ds.builder.sample import camera, lettering, scenery
 from textrbl_ds.dataset import Dataset
 from textrbl_ds.eval import evaluate
@@ -67,8 +68,20 @@ def sample(folder):
     ]
     controls = [("truth", tracker, {}) for tracker in ("still", "kcf", "samf", "planar")]
     against_both_truths("The sample's test split", folder / "sample", folder / "built", baselines + controls)
-    build(folder / "sample", folder / "built", tracker="kcf")
-    against_both_truths("The same, labelled by kcf", folder / "sample", folder / "built", controls[1:])
+
+
+def favour(folder):
+    """Labels that a tracker made favour that tracker. It shows only at a strict IoU."""
+    render_sample(folder / "favour", 7, 114)
+    truths = {"exact truth": read_boxes(folder / "favour" / "reference")}
+    truths |= {name: track(folder / "favour", tracker=name).boxes for name in ("kcf", "samf", "planar")}
+    rows = []
+    for name in ("kcf", "samf", "planar"):
+        scored = [
+            evaluate(truths[name], truth=truth, frames="all").configs["raw"].f_by_iou for truth in truths.values()
+        ]
+        rows.append([name, *(f"{shown(f['0.50'])} / {shown(f['0.90'])}" for f in scored)])
+    show("First-frame truth + tracker: F at IoU 0.5 / 0.9, against labels by", ["Tracker", *truths], rows)
 
 
 def filmed(folder):
@@ -76,7 +89,7 @@ def filmed(folder):
     for photo in sorted((DATA / "photos").glob("*.jpg"))[5::6]:
         for name in (photo.name, f"gt_{photo.stem}.txt"):
             shutil.copyfile(photo.with_name(name), folder / "stills" / name)
-    render_sample(folder / "filmed", photos=folder / "stills", frames=11)
+    render_sample(folder / "filmed", photos=folder / "stills", frames=8)
     build(folder / "filmed", folder / "filmed-built", split="test")
     baselines = [
         ("dbnet", None, {"weights": WEIGHTS / "sharp.safetensors"}),
@@ -84,6 +97,17 @@ def filmed(folder):
         ("dbnet", "planar", {}),
     ]
     against_both_truths("The held-out photographs, filmed", folder / "filmed", folder / "filmed-built", baselines)
+
+
+def failure_detection(folder):
+    """The sample's test split has no track that fails, so this is on clips with wide occluders and cuts."""
+    render_hard(folder / "hard", 113)
+    rows = []
+    for state in (False, True):
+        found = predict("dbnet", "kcf", input=folder / "hard", detect_failure=state)
+        counts = evaluate(found, truth=folder / "hard" / "reference", frames="all").configs["raw"].all
+        rows.append(["on" if state else "off", *map(shown, (counts.precision, counts.recall, counts.f))])
+    show("dbnet + kcf on clips with occluders and cuts", ["Failure detection", "P", "R", "F"], rows)
 
 
 def four_signs(folder):
@@ -139,6 +163,8 @@ def main():
             photographs()
             filmed(folder)
         sample(folder)
+        favour(folder)
+        failure_detection(folder)
         speed(folder)
 
 

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from textrbl_ds.arrays import Array, Floats, Ints, Pixels, Singles
+from textrbl_ds.arrays import Array, Floats, Ints, Pixels, Singles, as_pixels
 from textrbl_ds.frames import Planes, yuv_to_rgb
 from textrbl_ds.geometry import Size
 from textrbl_ds.jit import kernel
@@ -125,6 +125,6 @@ def shrunk(planes: Sequence[Pixels], scale: int) -> list[Pixels]:
         turned: Array = plane
         # Across first, as Pillow does: the overshoot that is clipped between the passes depends on their order.
         for length in size:
-            turned = _fewer_rows(np.asarray(cv2.transpose(turned), dtype=np.uint8), *_taps(length, scale, step))
+            turned = _fewer_rows(as_pixels(cv2.transpose(turned)), *_taps(length, scale, step))
         small.append(turned)
     return small

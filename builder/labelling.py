@@ -1,6 +1,7 @@
 """`track`: keyframes to a record on every frame, with a list of what to review."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -48,33 +49,46 @@ class _Remembering(Video):
         return self._kept.pop(index, None) or self._video.frame(index)
 
 
+class _ReviewFolder:
+    """Beside the output: the contact sheets, and the tracks that a rerun need not make again."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._hashes = path, caches.Hashes(path / ".tracks" / "hashes.json")
+
+    def sheet(self, clip: Clip) -> Path:
+        return self.path / f"{safe_stem(clip.video_id)}.jpg"
+
+    def runs(self, clip: Clip) -> tuple[Path, str]:
+        return self.path / ".tracks" / f"{safe_stem(clip.video_id)}.npz", self._hashes.of(clip.path)
+
+    @contextmanager
+    def writing(self, clips: Iterable[Clip]) -> Iterator[None]:
+        with Ledger(self.path, "track").writing([self.sheet(clip).name for clip in clips]):
+            yield
+        self._hashes.save()
+
+
 @dataclass(frozen=True)
 class _Tracking:
     tracker: str
     detect_failure: bool
-    sheets: Path | None
-    hashes: caches.Hashes | None
+    folder: _ReviewFolder | None
 
     def of(self, clip: Clip, video: Video, labels: ClipLabels, advance: Callable[[int], None]) -> Boxes:
         if labels.complete:
             advance(len(labels.frames))
             return labels.boxes.between(labels.frames)
-        stem, video = safe_stem(clip.video_id), _Remembering(video, labels.frames)
-        store = (
-            (self.sheets / ".tracks" / f"{stem}.npz", self.hashes.of(clip.path))
-            if self.sheets and self.hashes
-            else None
-        )
-        known = caches.read_runs(*store) if store else None
+        video = _Remembering(video, labels.frames)
+        known = caches.read_runs(*self.folder.runs(clip)) if self.folder else None
         tracker = ClipTracker(
             video, labels.boxes, self.tracker, stop=labels.frames.stop, detect_failure=self.detect_failure, known=known
         )
         boxes = tracker.run(advance).between(labels.frames)
         advance(max(0, len(labels.frames) - tracker.work))
-        if self.sheets and store:
-            caches.write_runs(*store, tracker.runs)
+        if self.folder:
+            caches.write_runs(*self.folder.runs(clip), tracker.runs)
             sheet = review.contact_sheet(boxes, labels.frames, review.doubts_in(boxes), video.frame)
-            write_atomically(self.sheets / f"{stem}.jpg", sheet)
+            write_atomically(self.folder.sheet(clip), sheet)
         return boxes
 
 
@@ -102,9 +116,8 @@ def track(
         records.check_suffix(path)
         if any(path.resolve() == file.resolve() for clip in found for file in clip.label_files):
             raise InputError(f"{path}: these are the keyframes, and would be overwritten. Give --out another name.")
-    sheets = path and path.with_name(f"{path.stem}-review")
-    hashes = caches.Hashes(sheets / ".tracks" / "hashes.json") if sheets else None
-    tracking, workers = _Tracking(tracker, detect_failure, sheets, hashes), workers or parallel.cores()
+    folder = _ReviewFolder(path.with_name(f"{path.stem}-review")) if path else None
+    tracking, workers = _Tracking(tracker, detect_failure, folder), workers or parallel.cores()
     failures: dict[str, str] = {}
     ready: list[tuple[Clip, Video, ClipLabels]] = []
     for clip in clips:
@@ -127,16 +140,11 @@ def track(
             failures[item[0].video_id] = str(error)
             return Boxes.empty()
 
-    if sheets and hashes and ready:
-        names = [f"{safe_stem(clip.video_id)}.jpg" for clip, _, labels in ready if not labels.complete]
-        with Ledger(sheets, "track").writing(names):
-            parts = parallel.each(tracked, ready, workers)
-        hashes.save()
-    else:
+    with folder.writing(clip for clip, _, _ in ready) if folder and ready else nullcontext():
         parts = parallel.each(tracked, ready, workers)
     if len(failures) == len(clips):
         raise InputError("\n".join(failures.values()))
     boxes = replace(Boxes.concat(parts), source=str(out or source))
     if path:
         write_boxes(boxes, path)
-    return TrackResult(boxes, review.doubts_in(boxes), sheets, notes, failures)
+    return TrackResult(boxes, review.doubts_in(boxes), folder.path if folder else None, notes, failures)

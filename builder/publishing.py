@@ -1,7 +1,6 @@
 """`publish`: a dataset to the Hugging Face Hub, with or without its test labels."""
 
 import os
-import re
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from textrbl_ds import hub
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.card import card
 from textrbl_ds.builder.folder import CARD, STATE, OutputFolder
@@ -132,7 +132,7 @@ def _upload(stage: Path, repository: str, public: bool, manifest: Manifest, hide
     except InputError:
         raise
     except Exception as error:  # the client's network errors are those of its HTTP library
-        cause = (str(error).strip() or type(error).__name__).splitlines()[0]
+        cause = hub.cause_of(error)
         raise InputError(
             f"{repository}: the upload failed ({cause}). Check `hf auth login`, and run this again to resume."
         ) from error
@@ -150,8 +150,7 @@ def publish(
     progress: Progress = silent,
 ) -> Publication:
     """Only the card, the manifest and the files that it lists are sent. A rerun skips what the Hub already has."""
-    if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository):
-        raise InputError(f"{repository!r} is not a Hub repository. Write it as OWNER/NAME.")
+    hub.check_repository(repository)
     if not (Path(dataset) / MANIFEST).is_file():
         raise InputError(f"{dataset}: there is no dataset folder here. Name one with --dataset.")
     home = Path(dataset).resolve()

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 from huggingface_hub import CommitOperationAdd, HfApi
 
+from textrbl_ds import hub
 from textrbl_ds.errors import InputError
 from textrbl_ds.leaderboard.limits import SUFFIXES
 from textrbl_ds.leaderboard.store import Entry, Store
@@ -20,9 +21,7 @@ def require_private(repository: str, create: bool = False) -> None:
             api.create_repo(repository, repo_type="dataset", private=True, exist_ok=True)
         private = api.dataset_info(repository).private
     except (OSError, ValueError) as error:
-        raise InputError(
-            f"{repository}: the Hub refused ({str(error).strip().splitlines()[0]}). Is HF_TOKEN set?"
-        ) from None
+        raise InputError(f"{repository}: the Hub refused ({hub.cause_of(error)}). Is HF_TOKEN set?") from None
     if not private:
         raise InputError(f"{repository}: this repository is public, and would give its files away. Make it private.")
 

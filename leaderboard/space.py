@@ -1,10 +1,10 @@
 """`write_space`: a folder that runs the leaderboard as a Hugging Face Space."""
 
-import re
 import shutil
 from importlib import import_module, metadata
 from pathlib import Path
 
+from textrbl_ds import hub
 from textrbl_ds.errors import InputError
 from textrbl_ds.files import PathLike
 
@@ -32,9 +32,8 @@ _NEEDS = ("huggingface_hub", "jinja2", "lap", "msgspec", "numpy", "pyarrow", "ty
 def write_space(out: PathLike, labels: str, entries: str) -> Path:
     """`labels` and `entries` are private dataset repositories. The code is copied in, so the Space needs no install."""
     folder = Path(out)
-    for repository in (labels, entries):
-        if not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", repository):
-            raise InputError(f"{repository!r} is not a Hub repository. Write it as OWNER/NAME.")
+    hub.check_repository(labels)
+    hub.check_repository(entries)
     if folder.exists() and any(folder.iterdir()):
         raise InputError(f"{folder}: it is not empty. Name a new folder.")
     others = shutil.ignore_patterns("__pycache__", "builder", "baselines", "eval", "leaderboard", "tracking")

@@ -1,13 +1,12 @@
 """`Dataset`: a built dataset's manifest, labels and frames, in a folder or on the Hugging Face Hub."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from textrbl_ds import geometry
+from textrbl_ds import geometry, hub
 from textrbl_ds.arrays import Ints
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError, did_you_mean, one_of
@@ -34,8 +33,7 @@ class Dataset:
     def __init__(self, location: PathLike = DEFAULT_FOLDER) -> None:
         self.location = str(location)
         self.folder = Path(location)
-        self.on_hub = not self.folder.exists() and re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", self.location) is not None
-        self.on_hub &= not self.folder.parent.is_dir()
+        self.on_hub = hub.is_repository(self.location) and not self.folder.parent.is_dir()
         if not self.on_hub and not (self.folder / MANIFEST).is_file():
             raise InputError(
                 f"{self.folder / MANIFEST}: there is no dataset here. Name one with --dataset, or make one with"
@@ -55,7 +53,7 @@ class Dataset:
         try:
             return Path(hf_hub_download(self.location, name, repo_type="dataset"))
         except OSError as error:
-            cause = str(error).strip().splitlines()[0]
+            cause = hub.cause_of(error)
             raise InputError(f"{self.location}: no such folder, and the Hub did not give {name} ({cause}).") from None
 
     def config(self, name: str) -> str:

@@ -8,7 +8,7 @@ from typing import IO, TYPE_CHECKING
 
 import numpy as np
 
-from textrbl_ds.arrays import Floats, Pixels
+from textrbl_ds.arrays import Floats, Pixels, as_pixels
 from textrbl_ds.errors import InputError
 from textrbl_ds.geometry import Size
 
@@ -64,7 +64,7 @@ class Frame:
         """Brightness, up to gain and offset."""
         import cv2
 
-        return np.asarray(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY), dtype=np.uint8)
+        return as_pixels(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY))
 
     def planes(self) -> Planes:
         red, green, blue = np.ascontiguousarray(np.moveaxis(self.rgb, 2, 0))
@@ -125,7 +125,7 @@ class DecodedFrame(Frame):
         import cv2
 
         turn = (cv2.ROTATE_90_COUNTERCLOCKWISE, cv2.ROTATE_180, cv2.ROTATE_90_CLOCKWISE)[self._turns - 1]
-        return np.asarray(cv2.rotate(pixels, turn), dtype=np.uint8)
+        return as_pixels(cv2.rotate(pixels, turn))
 
     def _converted(self, format: str, full_range: bool) -> "VideoFrame":
         from av.video.reformatter import ColorRange, Colorspace, VideoReformatter
@@ -148,7 +148,7 @@ class DecodedFrame(Frame):
 
     @cached_property
     def rgb(self) -> Pixels:
-        rgb = np.asarray(self._converted("rgb24", True).to_ndarray(), dtype=np.uint8)
+        rgb = as_pixels(self._converted("rgb24", True).to_ndarray())
         return np.ascontiguousarray(self._upright(rgb))
 
     @cached_property

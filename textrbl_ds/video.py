@@ -79,13 +79,14 @@ class ImageSequence(Video):
         self.path, self.files = path, image_files(path) if path.is_dir() else [path]
         if not self.files:
             raise InputError(f"{path}: there is no image in this folder.")
-        self._first = Frame(read_image(self.files[0]))
-        self.length, self.size, self.fps = len(self.files), self._first.size, FOLDER_FPS
+        first = Frame(read_image(self.files[0]))
+        self.length, self.size, self.fps = len(self.files), first.size, FOLDER_FPS
+        self._photograph = first if self.length == 1 else None
         self.timestamps = [index / FOLDER_FPS for index in range(self.length)]
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         for index in range(self.length)[start:stop]:
-            frame = Frame(read_image(self.files[index]), index, self.timestamps[index]) if index else self._first
+            frame = self._photograph or Frame(read_image(self.files[index]), index, self.timestamps[index])
             if frame.size != self.size:
                 sizes = "it is {} x {} but the first frame is {} x {}".format(*frame.size, *self.size)
                 raise InputError(f"{self.files[index]}: {sizes}. The frames of a video must have one size.")

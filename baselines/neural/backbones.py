@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
+from textrbl_ds import hub
 from textrbl_ds.baselines.neural.depthwise import Depthwise
 from textrbl_ds.errors import InputError
 
@@ -128,7 +129,7 @@ class Backbone:
         try:
             weights = load_file(hf_hub_download(self.repository, "model.safetensors"))
         except OSError as error:
-            cause = str(error).strip().splitlines()[0]
+            cause = hub.cause_of(error)
             raise InputError(
                 f"{self.repository} could not be downloaded ({cause}). Use --start shipped or random."
             ) from None

@@ -8,7 +8,7 @@ import numpy as np
 from textrbl_ds.arrays import Array, Pixels
 from textrbl_ds.jit import kernel
 
-HORIZONTAL, VERTICAL, FALLING, RISING = range(4)
+HORIZONTAL, VERTICAL = 0, 1  # then falling and rising
 DEVIATION_FLOOR = 16.0  # grey levels
 # The paper's thresholds assume a scale that it does not give. Ours is 255 c / (c + HALF) for a stroke of contrast c:
 # faint subtitles reach the thresholds, and strong ones are still told from clutter.

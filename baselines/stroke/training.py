@@ -11,7 +11,7 @@ import simplejpeg
 from numpy.random import Generator
 
 from textrbl_ds import geometry, parallel
-from textrbl_ds.arrays import Flags, Floats, Pixels
+from textrbl_ds.arrays import Flags, Floats, Pixels, as_pixels
 from textrbl_ds.baselines.crops import degraded
 from textrbl_ds.baselines.examples import Example, Examples, counts_on
 from textrbl_ds.baselines.stroke.detector import StrokeDetector
@@ -46,7 +46,7 @@ def _street(random: Generator) -> Labelled:
     rgb, boxes = next(camera.film(random, scene, SIZE, path)), camera.truth("", scene, SIZE, path).bbox
     if (kind := random.random()) < 0.3:
         return _labelled(
-            np.asarray(cv2.resize(rgb, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA), np.uint8),
+            as_pixels(cv2.resize(rgb, None, fx=0.25, fy=0.25, interpolation=cv2.INTER_AREA)),
             random,
             boxes / 4,
         )
@@ -72,11 +72,9 @@ def _captioned(random: Generator, under: Example | None) -> Labelled:
         # Real captions are often plain, and fainter than the sample's.
         replace(caption, layers=caption.layers[-1:] if random.random() < 0.25 else caption.layers).draw(rgb)
     if random.random() < 0.3:
-        rgb = np.asarray(
-            cv2.addWeighted(rgb, share := random.uniform(0.3, 0.9), under_captions, 1 - share, 0), dtype=np.uint8
-        )
+        rgb = as_pixels(cv2.addWeighted(rgb, share := random.uniform(0.3, 0.9), under_captions, 1 - share, 0))
     if random.random() < 0.4:
-        rgb = np.asarray(cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.4, 0.9)), dtype=np.uint8)
+        rgb = as_pixels(cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.4, 0.9)))
     boxes = np.vstack([own, *(caption.box for caption in shown)])
     return _labelled(rgb, random, boxes, np.arange(len(boxes)) < len(own))
 

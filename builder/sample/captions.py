@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from textrbl_ds.arrays import Array, Floats, Pixels
+from textrbl_ds.arrays import Array, Floats, Pixels, as_pixels
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sample import camera, lettering, scenery
 from textrbl_ds.geometry import Size
@@ -121,9 +121,7 @@ def given_footage(random: Generator, video: Video, size: Size, frames: int) -> I
     width, height = (max(1, int(side * zoom)) for side in size)
     x, y = random.integers([video.size[0] - width + 1, video.size[1] - height + 1])
     for frame in islice(chain.from_iterable(video.frames(0 if lap else start) for lap in count()), frames):
-        yield np.asarray(
-            cv2.resize(frame.rgb[y : y + height, x : x + width], size, interpolation=cv2.INTER_AREA), dtype=np.uint8
-        )
+        yield as_pixels(cv2.resize(frame.rgb[y : y + height, x : x + width], size, interpolation=cv2.INTER_AREA))
 
 
 def burnt_in(frames: Iterable[Pixels], captions: list[Caption]) -> Iterator[Pixels]:

@@ -93,10 +93,10 @@ class Planar:
             return _quality(fit) - self._distance(fit.pose, expected)
 
         def holds(fit: Fit) -> bool:
-            strays = self._distance(fit.pose, guess) > LEEWAY and self._distance(fit.pose, expected) > self._distance(
-                guess, expected
-            )
-            if peak > MIN_PEAK and strays and fit.match < LOCKED:
+            # A partial match that pulls away from the filter, and from the motion so far, has caught on something else.
+            pulled = self._distance(fit.pose, guess) > LEEWAY
+            further = self._distance(fit.pose, expected) > self._distance(guess, expected)
+            if pulled and further and peak > MIN_PEAK and fit.match < LOCKED:
                 return False
             return fit.match >= TRUSTED or fit.support >= SUPPORTED
 
@@ -112,9 +112,8 @@ class Planar:
 
     def _distance(self, a: Floats, b: Floats) -> float:
         """In mean sides of the instance."""
-        return float(
-            np.linalg.norm(a[:, 2] - b[:, 2]) / patches.scale_of(b) / (self._extent[0] * self._extent[1]) ** 0.5
-        )
+        side = patches.scale_of(b) * (self._extent[0] * self._extent[1]) ** 0.5
+        return float(np.linalg.norm(a[:, 2] - b[:, 2]) / side)
 
     def _best_nearby(self, frame: Frame, pose: Floats) -> tuple[Floats, float]:
         """The correlation filter alone, tried at other scales and turns."""
