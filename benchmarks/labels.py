@@ -160,10 +160,16 @@ def report(folder, names):
         sets["Filmed, keyframes without quads"] = from_folder(folder / "photos", boxes_only=True)
         sets["Camera clips"] = from_folder(DATA / "clips")
         sets |= {path.stem: from_folder(path.parent, path.stem) for path in sorted(DATA.glob("sequences/*.mp4"))}
+
+    def row(title, clips):
+        # The others read no quad, so their figures are those of the row above.
+        tried = ["planar"] if title.endswith("without quads") else names
+        return [title, *accuracy(clips, tried), *[""] * (len(names) - len(tried))]
+
     show(
         "mIoU with one keyframe an instance",
         ["Footage", *names],
-        [[title, *accuracy(clips, names)] for title, clips in sets.items()],
+        [row(title, clips) for title, clips in sets.items()],
     )
     rows = [flagging(folder / "hard", name) for name in names if name in TRACKERS]
     show(
