@@ -88,7 +88,7 @@ def our_psnr(video, out):
     makers = (
         lambda k: planes[k],
         lambda k: degrade.blurred([planes[max(k + offset, 0)] for offset in range(-3, 4)], 5),
-        lambda k: degrade.shrunk(planes[k], 4, across_first=False),
+        lambda k: degrade.shrunk(planes[k], 4),
     )
     entry = dataset.video(video.stem)
     return [

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from textrbl_ds.arrays import Floats, Ints, Pixels, Singles, as_pixels
+from textrbl_ds.arrays import Array, Floats, Ints, Pixels, Singles, as_pixels
 from textrbl_ds.frames import Planes, yuv_to_rgb
 from textrbl_ds.geometry import Size
 from textrbl_ds.jit import kernel
@@ -116,21 +116,15 @@ def _fewer_rows(plane: Pixels, rows: Ints, weights: Singles) -> Pixels:
     return out
 
 
-def shrunk(planes: Sequence[Pixels], scale: int, across_first: bool = True) -> list[Pixels]:
-    """Antialiased bicubic of the frame cropped to a multiple of `scale`. Halved chroma comes out at full size.
-
-    Pillow goes across first. Going down first is faster, and differs only where overshoot is clipped between passes.
-    """
+def shrunk(planes: Sequence[Pixels], scale: int) -> list[Pixels]:
+    """Antialiased bicubic of the frame cropped to a multiple of `scale`. Halved chroma comes out at full size."""
     size: Size = planes[0].shape[1] // scale, planes[0].shape[0] // scale
     small = []
     for plane in planes:
-        across, down = (_taps(length, scale, planes[0].shape[1] // plane.shape[1]) for length in size)
-        if across_first:
-            small.append(_fewer_rows(_turned(_fewer_rows(_turned(plane), *across)), *down))
-        else:
-            small.append(_turned(_fewer_rows(_turned(_fewer_rows(plane, *down)), *across)))
+        step = planes[0].shape[1] // plane.shape[1]
+        turned: Array = plane
+        # Across first, as Pillow does: the overshoot that is clipped between the passes depends on their order.
+        for length in size:
+            turned = _fewer_rows(as_pixels(cv2.transpose(turned)), *_taps(length, scale, step))
+        small.append(turned)
     return small
-
-
-def _turned(plane: Pixels) -> Pixels:
-    return as_pixels(cv2.transpose(plane))

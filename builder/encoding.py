@@ -52,11 +52,7 @@ def _images(parameters: Parameters, window: _Window) -> Images:
     return (
         _image(raw, kind, quality),
         _image(degrade.blurred(window, parameters.blur_n), kind, quality),
-        _image(
-            degrade.shrunk(raw, parameters.scale, across_first=kind == "png"),
-            kind,
-            max(quality, LOW_RESOLUTION_QUALITY),
-        ),
+        _image(degrade.shrunk(raw, parameters.scale), kind, max(quality, LOW_RESOLUTION_QUALITY)),
     )
 
 
