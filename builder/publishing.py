@@ -18,12 +18,10 @@ from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
 from textrbl_ds.errors import InputError
 from textrbl_ds.files import PathLike, file_sha256, write_atomically
 from textrbl_ds.formats import write_boxes
-from textrbl_ds.manifest import MANIFEST, Manifest, StoredFile, VideoEntry, read_manifest
+from textrbl_ds.manifest import MANIFEST, SPLITS, Manifest, StoredFile, VideoEntry, read_manifest
 from textrbl_ds.progress import Progress, silent, stepper
 
-_OURS = [
-    f"{folder}/{split}/*.parquet" for folder in ("raw", "blur", "lr*x") for split in ("train", "validation", "test")
-]
+_OURS = [f"{folder}/{split}/*.parquet" for folder in ("raw", "blur", "lr*x") for split in SPLITS]
 
 
 @dataclass(frozen=True)
@@ -86,7 +84,7 @@ def _write_private_labels(dataset: Dataset, folder: Path) -> None:
             write_atomically(folder / name, dataset.file(name).read_bytes())
 
 
-def _check_remote(repository: str, public: bool, manifest: Manifest, hide: bool) -> None:
+def _check_remote(repository: str, public: bool, manifest: Manifest) -> None:
     """A repository's history keeps every file that it ever had."""
     from huggingface_hub import HfApi
 
@@ -108,20 +106,20 @@ def _check_remote(repository: str, public: bool, manifest: Manifest, hide: bool)
         return
     earlier = read_manifest(Path(api.hf_hub_download(repository, MANIFEST, repo_type="dataset")))
     open_footage = {video.source_sha256 for video in earlier.videos if video.split not in earlier.hidden_splits}
-    if hide and any(video.source_sha256 in open_footage for video in manifest.in_split("test")):
+    if manifest.hidden_splits and any(video.source_sha256 in open_footage for video in manifest.in_split("test")):
         raise InputError(f"{repository}: its history holds labels of these test videos. Publish to a new repository.")
-    if not hide and earlier.hidden_splits:
+    if not manifest.hidden_splits and earlier.hidden_splits:
         raise InputError(
             f"{repository}: its test labels are hidden, and this would reveal them. Pass --hide-test-labels, or"
             " use a new repository."
         )
 
 
-def _upload(stage: Path, repository: str, public: bool, manifest: Manifest, hide: bool) -> None:
+def _upload(stage: Path, repository: str, public: bool, manifest: Manifest) -> None:
     from huggingface_hub import HfApi
 
     try:
-        _check_remote(repository, public, manifest, hide)
+        _check_remote(repository, public, manifest)
         HfApi().upload_folder(
             repo_id=repository,
             repo_type="dataset",
@@ -174,5 +172,5 @@ def publish(
         if apart and not dry_run:
             _write_private_labels(source, apart)
         if not dry_run:
-            _upload(stage, repository, public, manifest, bool(manifest.hidden_splits))
+            _upload(stage, repository, public, manifest)
     return Publication(repository, not public, not dry_run, files, apart)

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 
 from textrbl_ds import __version__
-from textrbl_ds.boxes import Boxes
+from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.eval import detection, intervals
@@ -48,7 +48,7 @@ def _config_scores(
     first, every = (
         Counts.of(tp, fp, fn, spread) for (tp, fp, fn), spread in zip(tally.videos.sum(0).tolist(), spreads)
     )
-    lacking = (("ap", "score", np.isnan(predicted.score)), ("tracking", "instance_id", predicted.instance_id == -1))
+    lacking = (("ap", "score", np.isnan(predicted.score)), ("tracking", "instance_id", predicted.instance_id == NO_ID))
     for metric, field, missing in lacking:
         if metric in metrics and missing.any() and not missing.all():
             notes.append(

@@ -101,7 +101,7 @@ def provenance(result: Evaluation) -> str:
 
 
 def _text(table: Table) -> str:
-    return terminal.table([table.header, *([*map(shown, row)] for row in table.rows)], table.left)
+    return terminal.table([[*map(shown, row)] for row in table.lines], table.left)
 
 
 def _csv(table: Table) -> str:

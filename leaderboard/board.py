@@ -1,7 +1,7 @@
 """`Board`: takes submissions, and keeps every entry scored on the dataset's present labels."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
 from hashlib import sha256
@@ -87,6 +87,9 @@ class Board:
                 self.store.count_use(key, kind, -1)
             raise
 
+    def _one_check(self, who: str | None) -> AbstractContextManager[None]:
+        return self._allowance(who, "checks", limits.CHECKS_A_SUBMISSION * self.daily_limit, refund=False)
+
     def _predictions(self, path: Path, config: str | None) -> dict[str, Boxes]:
         parts = read_submission(path, shown_as=path.name)
         for boxes in parts.values():
@@ -96,7 +99,7 @@ class Board:
     def check(self, file: PathLike, config: str | None = None, who: str | None = None) -> dict[str, int]:
         """Raise what `submit` would, and score nothing. Returns the boxes by config."""
         path, truth = Path(file), self.truth
-        with self._allowance(who, "checks", limits.CHECKS_A_SUBMISSION * self.daily_limit, refund=False):
+        with self._one_check(who):
             limits.checked_bytes(path, path.name)
             parts = self._predictions(path, config)
             return {name: len(lined_up(boxes, truth, name, Conventions(), [])) for name, boxes in parts.items()}
@@ -125,7 +128,7 @@ class Board:
         if earlier := self.store.find(entry_id):
             return self._receipt(earlier, duplicate=True)
         with (
-            self._allowance(who, "checks", limits.CHECKS_A_SUBMISSION * self.daily_limit, refund=False),
+            self._one_check(who),
             self._allowance(who, "submissions", self.daily_limit, refund=True),
         ):
             result = score(self._predictions(path, config), truth)

@@ -68,7 +68,7 @@ def checked_bytes(path: Path, shown_as: str) -> bytes:
 
 
 def check_crowding(boxes: Boxes) -> None:
-    places = np.where(boxes.frame < 0, -boxes.image_id - 1, boxes.video << 32 | boxes.frame)
+    places = boxes.places
     order = np.argsort(places)
     crowded = np.zeros(len(boxes), dtype=bool)
     crowded[order[MAX_BOXES_A_FRAME:]] = places[order[MAX_BOXES_A_FRAME:]] == places[order[:-MAX_BOXES_A_FRAME]]

@@ -137,6 +137,12 @@ class Boxes:
         """The boxes that a tracker wrote while it could not see their instance."""
         return self.ignore if is_blank(self.ignore) else self.ignore & (self.confidence == 0)
 
+    @property
+    def places(self) -> Ints:
+        """A number for each row's frame, whether it names a video and frame or an `image_id`."""
+        keys = self.video << 32 | self.frame
+        return keys if is_blank(self.image_id) else np.where(self.frame < 0, -self.image_id - 1, keys)
+
     def video_numbers(self, numbers: Mapping[str, int]) -> Ints:
         """Each row's video under another numbering; -1 where `numbers` lacks it."""
         table = [numbers.get(name, -1) for name in self.videos]

@@ -286,9 +286,7 @@ def _check(boxes: Boxes) -> None:
 def refuse_repeated_ids(boxes: Boxes) -> None:
     if is_blank(boxes.instance_id):
         return
-    place, ids = boxes.video << 32 | boxes.frame, boxes.instance_id
-    if not is_blank(boxes.image_id):
-        place = np.where(boxes.frame < 0, -boxes.image_id - 1, place)
+    place, ids = boxes.places, boxes.instance_id
     if ((place[1:] > place[:-1]) | ((place[1:] == place[:-1]) & (ids[1:] > ids[:-1]))).all():
         return
     rows = np.flatnonzero(ids != NO_ID)

@@ -11,6 +11,7 @@ from textrbl_ds import geometry
 from textrbl_ds.arrays import Array, Floats, Pixels, as_pixels
 from textrbl_ds.baselines.detection import Detections
 from textrbl_ds.baselines.detectors import WEIGHTS
+from textrbl_ds.baselines.heads.shapes import sigmoid
 from textrbl_ds.baselines.resizing import working_side
 from textrbl_ds.baselines.stroke import features, lines, maps
 from textrbl_ds.baselines.stroke.svm import SVM
@@ -92,4 +93,4 @@ class StrokeDetector:
         margins = np.concatenate([np.empty(0), *(level.margins for level in levels)])
         # Pieces of one line may be found on different levels.
         found = lines.joined(np.column_stack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:], margins])[margins > 0])
-        return Detections(geometry.quads_of(geometry.from_corners(found[:, :4])), 1 / (1 + np.exp(-2 * found[:, 4])))
+        return Detections(geometry.quads_of(geometry.from_corners(found[:, :4])), sigmoid(2 * found[:, 4]))

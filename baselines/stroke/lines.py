@@ -19,7 +19,7 @@ _WEIGHTS = (np.clip(HALF * np.arange(256) / (256 - np.arange(256)) - 7, 0, 90) *
 
 @kernel
 def _band(weights: Singles, left: int, right: int, top: int, bottom: int, share: float) -> tuple[int, int]:
-    """The rows around the strongest, out to where the projection falls off or climbs into the next line."""
+    """The rows around the strongest, out to where the projection falls off."""
     profile, peak = np.zeros(bottom - top), 0
     for y in range(top, bottom):
         total = np.float32(0)

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from hashlib import sha256
-from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,9 +14,6 @@ from textrbl_ds.tracking import DEFAULT_TRACKER, tracker_named
 from textrbl_ds.tracking.keyframes import Span, spans_of, with_ids
 from textrbl_ds.tracking.merging import merged
 from textrbl_ds.video import Video
-
-if TYPE_CHECKING:
-    pass
 
 MAX_SKIPPED = 60  # over a longer stretch that nothing needs, seeking beats decoding
 

@@ -48,7 +48,7 @@ class Recovery:
         earlier = patches.then(patches.then(found, np.linalg.inv(np.vstack([carried, [0, 0, 1]]))[:2]), self._last_pose)
         rival = self._fit(self._last_seen, earlier)
         apart = np.linalg.norm(rival.pose[:, 2] - self._last_pose[:, 2]) / patches.scale_of(self._last_pose)
-        return rival.match >= 0.7 and bool(apart > min(self._key.levels[0].extent) / 2)
+        return rival.match >= FOUND and bool(apart > min(self._key.levels[0].extent) / 2)
 
     def search(self, grey: Pixels, carried: Floats) -> Fit | None:
         self._frames += 1
