@@ -18,12 +18,12 @@ from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sources import find_clips
 from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
 from textrbl_ds.errors import InputError, one_of, within
-from textrbl_ds.files import PathLike
+from textrbl_ds.files import VIDEO_SUFFIXES, PathLike
 from textrbl_ds.formats import records, write_boxes
 from textrbl_ds.frames import Frame
 from textrbl_ds.progress import Progress, silent, stepper
 from textrbl_ds.tracking import TRACKERS
-from textrbl_ds.video import VIDEO_SUFFIXES, image_files, open_video, video_id_of
+from textrbl_ds.video import image_files, open_video, video_id_of
 
 TRUTH = "truth"  # the control: a detector that reads the labels
 

@@ -64,7 +64,7 @@ class _Build:
         self.staging: dict[str, Path] = {}
         self.work: dict[str, str] = {}
 
-    def prepare(self, clip: Clip, decoder_threads: int) -> Prepared | None:
+    def prepare(self, clip: Clip) -> Prepared | None:
         """The clip's job, if it has one left to do."""
         try:
             planned = planning.plan(clip, self.recipe, self.last)
@@ -72,7 +72,7 @@ class _Build:
                 self.entries[clip.video_id] = planned
             elif receipt := planned.receipt():
                 self.finish(planned, receipt)
-            elif prepared := job.prepare(planned, decoder_threads):
+            elif prepared := job.prepare(planned):
                 return prepared
             else:
                 self.result.notes.append(f"{clip.label_file} holds no box, so {clip.video_id} is left out.")
@@ -174,7 +174,8 @@ def build(
         jobs = []
         for clip in labelled:
             clip = Clip(clip.video_id, clip.path.absolute(), clip.label_files, clip.settings) if scheduler else clip
-            jobs += [prepared] if (prepared := state.prepare(clip, min(workers, runners.MAX_DECODER_THREADS))) else []
+            if prepared := state.prepare(clip):
+                jobs.append(prepared)
             checked(1)
         if (size := planning.check_disk(jobs, folder)) > _LONG_BUILD_BYTES:
             notify(f"Writing about {size / 1e9:.1f} GB to {out}.")

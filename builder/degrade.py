@@ -15,11 +15,6 @@ _F = np.float32
 _FROM_RGB_TO_JPEG = np.linalg.inv(yuv_to_rgb("ITU601", full_range=True))
 
 
-def blur_reach(n: int) -> int:
-    """How many frames on each side of its own a blurred frame reads."""
-    return (n + 1) // 2
-
-
 @kernel
 def _level(value: np.float32) -> np.uint8:
     return np.uint8(np.int32(min(max(value + _F(0.5), _F(0)), _F(255))))
@@ -56,23 +51,25 @@ def jpeg_planes(planes: Planes) -> list[Pixels]:
 
 @kernel
 def _mean(planes: tuple[Pixels, ...], halve_ends: bool) -> Pixels:
-    height, width = planes[0].shape
-    out, total = np.empty((height, width), np.uint8), np.empty(width, np.uint16)
+    """Of an odd number of planes, which are added in pairs from both ends to halve the passes over the sum."""
+    (height, width), reach = planes[0].shape, len(planes) // 2
+    out, halves = np.empty((height, width), np.uint8), np.empty(width, np.uint16)
     share = _F(1 / (2 * (len(planes) - halve_ends)))
     for y in range(height):
-        total[:] = 0
-        for k in range(len(planes)):
-            line = planes[k][y]
-            weight = np.uint16(1 if halve_ends and (k == 0 or k == len(planes) - 1) else 2)
-            for x in range(width):
-                total[x] += weight * line[x]
+        middle = planes[reach][y]
         for x in range(width):
-            out[y, x] = np.uint8(np.int32(_F(total[x]) * share + _F(0.5)))
+            halves[x] = 2 * middle[x]
+        for k in range(reach):
+            before, after, weight = planes[k][y], planes[-1 - k][y], np.uint16(1 if halve_ends and k == 0 else 2)
+            for x in range(width):
+                halves[x] += weight * (before[x] + after[x])
+        for x in range(width):
+            out[y, x] = np.uint8(np.int32(_F(halves[x]) * share + _F(0.5)))
     return out
 
 
 def blurred(window: Sequence[Sequence[Pixels]], n: int) -> list[Pixels]:
-    """Text-RBL's Eq. 1 over the `2 * blur_reach(n) + 1` frames around one: the mean of n + 1 samples at i - n/2.
+    """Text-RBL's Eq. 1 over the frames within `blur_reach` of one: the mean of n + 1 samples at i - n/2.
 
     A half-integer offset is the mean of its two neighbours, which halves the weight of the two end frames.
     """

@@ -28,7 +28,7 @@ def _planes(frame: Frame, parameters: Parameters) -> list[Pixels]:
 
 def _windows(frames: Iterable[Frame], wanted: range, length: int, parameters: Parameters) -> Iterator[_Window]:
     """The planes around each wanted frame. Past either end of the file the end frame repeats."""
-    reach = degrade.blur_reach(parameters.blur_n)
+    reach = parameters.blur_reach
     window: deque[list[Pixels]] = deque(maxlen=2 * reach + 1)
     for frame in frames:
         if not wanted.start - reach <= frame.index < wanted.stop + reach:

@@ -1,7 +1,8 @@
 """The work on one video: its three Parquet files, labels and contact sheet, left in a staging folder."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Executor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -73,9 +74,9 @@ class Prepared:
         return earlier if earlier and earlier[0].start <= frames[0] and frames[-1] <= earlier[0].end else None
 
 
-def prepare(job: Job, decoder_threads: int = 1) -> Prepared | None:
+def prepare(job: Job) -> Prepared | None:
     """None if the label file is empty."""
-    video = open_video(job.clip.path, decoder_threads)
+    video = open_video(job.clip.path)
     if min(video.size) < job.recipe.parameters.scale:
         raise InputError(f"{video.path}: its frames are smaller than --scale, so no low-resolution pixel is left.")
     labels = read_clip_labels(job.clip, video, job.recipe.retrack, job.earlier_labels)
@@ -106,30 +107,31 @@ def _entry(job: Job, video: Video, labels: ClipLabels) -> VideoEntry:
     )
 
 
+@contextmanager
 def _images(
-    prepared: Prepared, tracker: ClipTracker | None, pool: ThreadPoolExecutor, ahead: int
-) -> Iterator[Sequence[bytes]]:
+    prepared: Prepared, tracker: ClipTracker | None, pool: Executor, ahead: int
+) -> Iterator[Iterable[Sequence[bytes]]]:
     """The last build's images where they still hold; otherwise one decoding feeds the tracker and the encoder."""
     video, frames, parameters = prepared.video, prepared.labels.frames, prepared.job.recipe.parameters
     if reusable := prepared.reusable:
         if tracker:
             tracker.run()
         stored = [stored_images(path, reusable[0].start, frames) for path in reusable[1]]
-        return ([image for _, _, image in row] for row in zip(*stored))
-    from textrbl_ds.builder import degrade, encoding
-
-    reach = degrade.blur_reach(parameters.blur_n)
-    start = min([max(frames.start - reach, 0), *(stretch.start for stretch in (tracker.stretches if tracker else []))])
-    source: Iterable[Frame] = video.frames(start, frames.stop + reach)
+        yield ([image for _, _, image in row] for row in zip(*stored))
+        return
+    starts = [max(frames.start - parameters.blur_reach, 0)]
     if tracker:
         tracker.track_backwards()
-        source = tracker.feed(source)
-    return encoding.encode(source, frames, video.length, parameters, pool, ahead)
+        starts += [stretch.start for stretch in tracker.stretches]
+    with video.frames_ahead(min(starts), frames.stop + parameters.blur_reach) as decoded:
+        # Imported while the first frames decode.
+        from textrbl_ds.builder.encoding import encode
+
+        source = tracker.feed(decoded) if tracker else decoded
+        yield encode(source, frames, video.length, parameters, pool, ahead)
 
 
-def run(prepared: Prepared, pool: ThreadPoolExecutor, ahead: int, advance: Callable[[int], None]) -> Receipt:
-    from textrbl_ds.builder.rows import write_rows
-
+def run(prepared: Prepared, pool: Executor, ahead: int, advance: Callable[[int], None]) -> Receipt:
     job, video, labels = prepared.job, prepared.video, prepared.labels
     recipe, entry, tracker = job.recipe, _entry(job, video, labels), None
     if not labels.complete:
@@ -145,8 +147,10 @@ def run(prepared: Prepared, pool: ThreadPoolExecutor, ahead: int, advance: Calla
     boxes_of = tracker.boxes if tracker else labels.boxes.between
     job.staging.mkdir(parents=True, exist_ok=True)
     paths = [job.staging / f"{config}.parquet" for config in recipe.parameters.configs]
-    images = _images(prepared, tracker, pool, ahead)
-    hashes = write_rows(paths, entry, recipe.parameters, images, video.timestamps, boxes_of, advance)
+    with _images(prepared, tracker, pool, ahead) as images:
+        from textrbl_ds.builder.rows import write_rows
+
+        hashes = write_rows(paths, entry, recipe.parameters, images, video.timestamps, boxes_of, advance)
 
     boxes = boxes_of(labels.frames)
     write_boxes(boxes, job.staging / LABELS)

@@ -19,7 +19,7 @@ from textrbl_ds.frames import Frame
 from textrbl_ds.progress import Progress, silent, stepper
 from textrbl_ds.tracking import DEFAULT_TRACKER, TRACKERS
 from textrbl_ds.tracking.clip import ClipTracker
-from textrbl_ds.video import Video, open_video
+from textrbl_ds.video import Video, open_video, share_decoders
 
 
 @dataclass(frozen=True)
@@ -36,7 +36,7 @@ class _Remembering(Video):
 
     def __init__(self, video: Video, wanted: range) -> None:
         self.path, self.length, self.size, self.fps = video.path, video.length, video.size, video.fps
-        self._video, self._wanted = video, (wanted[0], wanted[-1])
+        self._video, self._wanted, self.sharers = video, (wanted[0], wanted[-1]), video.sharers
         self._kept: dict[int, Frame] = {}
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
@@ -122,7 +122,7 @@ def track(
     ready: list[tuple[Clip, Video, ClipLabels]] = []
     for clip in clips:
         try:
-            video = open_video(clip.path, max(1, workers // len(clips)))
+            video = open_video(clip.path)
             if (labels := read_clip_labels(clip, video, retrack)) is None:
                 raise InputError(f"{clip.label_file}: it holds no box to track. Draw one with `textrbl label`.")
             ready.append((clip, video, labels))
@@ -131,6 +131,7 @@ def track(
                 notes.append(f"{clip.label_file} is complete, so it is taken as it is; --retrack tracks its keyframes.")
         except InputError as error:
             failures[clip.video_id] = str(error)
+    share_decoders([(video, labels.frames) for _, video, labels in ready], workers)
     advance = stepper(progress, "Tracking frames", sum(len(labels.frames) for _, _, labels in ready))
 
     def tracked(item: tuple[Clip, Video, ClipLabels]) -> Boxes:

@@ -7,10 +7,10 @@ from threading import Event
 from textrbl_ds.builder import job
 from textrbl_ds.builder.job import Prepared, Receipt
 from textrbl_ds.errors import InputError
+from textrbl_ds.video import share_decoders
 
 Outcome = Receipt | InputError
 MAX_VIDEOS_AT_ONCE = 8
-MAX_DECODER_THREADS = 8
 
 
 class _StoppedError(Exception):
@@ -21,6 +21,7 @@ def run_locally(jobs: Sequence[Prepared], workers: int, advance: Callable[[int],
     """Each video has a thread that decodes and tracks; all share the threads that encode."""
     stopped = Event()
     at_once = max(1, min(workers, len(jobs), MAX_VIDEOS_AT_ONCE))
+    share_decoders([(prepared.video, prepared.labels.frames) for prepared in jobs], workers)
 
     def step(frames: int) -> None:
         if stopped.is_set():

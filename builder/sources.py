@@ -9,13 +9,13 @@ import msgspec
 from textrbl_ds import escaping
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError, did_you_mean
-from textrbl_ds.files import natural_key
+from textrbl_ds.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES, natural_key
 from textrbl_ds.formats import LABEL_SUFFIXES, read_labels, spreadsheet
 from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.folders import without_word_lists
 from textrbl_ds.manifest import SPLITS
 from textrbl_ds.validation import name_of
-from textrbl_ds.video import IMAGE_SUFFIXES, VIDEO_SUFFIXES, image_files, video_id_of
+from textrbl_ds.video import image_files, video_id_of
 
 CLIPS_CSV = "clips.csv"
 LEAD_IN = 3  # frames before a clip's first, so that it is blurred as much as the rest
@@ -112,7 +112,7 @@ def find_clips(source: Path) -> tuple[list[Clip], list[str]]:
     entries = [path for path in source.iterdir() if path.name[0] != "."] if source.is_dir() else []
     single = not any(map(_is_footage, entries))
     if single and not _is_footage(source):
-        raise InputError(f"{source}: no video ({', '.join(sorted(VIDEO_SUFFIXES))}) or folder of frames was found.")
+        raise InputError(f"{source}: no video ({', '.join(VIDEO_SUFFIXES)}) or folder of frames was found.")
     folder = source if not single else source.parent if source.name else source.absolute().parent
     entries = sorted(
         (path for path in folder.iterdir() if path.name[0] != "."), key=lambda path: natural_key(path.name)

@@ -67,7 +67,9 @@ class Frame:
         return as_pixels(cv2.cvtColor(self.rgb, cv2.COLOR_RGB2GRAY))
 
     def planes(self) -> Planes:
-        red, green, blue = np.ascontiguousarray(np.moveaxis(self.rgb, 2, 0))
+        import cv2
+
+        red, green, blue = map(as_pixels, cv2.split(self.rgb))
         return Planes((red, green, blue), np.eye(4))
 
 

@@ -38,6 +38,11 @@ class Parameters(msgspec.Struct, frozen=True):
     def configs(self) -> tuple[str, str, str]:
         return "raw", "blur", f"lr{self.scale}x"
 
+    @property
+    def blur_reach(self) -> int:
+        """How many frames on each side of its own a blurred frame reads."""
+        return (self.blur_n + 1) // 2
+
     def scale_of(self, config: str) -> int:
         return 1 if config in ("raw", "blur") else self.scale
 

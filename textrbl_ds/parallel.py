@@ -4,6 +4,7 @@ import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from typing import TypeVar
 
 _In = TypeVar("_In")
@@ -27,6 +28,23 @@ def in_order(pool: Executor, function: Callable[[_In], _Out], items: Iterable[_I
     finally:
         for future in pending:
             future.cancel()
+
+
+@contextmanager
+def read_ahead(items: Iterator[_Out], count: int) -> Iterator[Iterator[_Out]]:
+    """`items`, none of them None, which a thread takes from now on and up to `count` before they are asked for."""
+    pool = ThreadPoolExecutor(1)
+    pending = deque(pool.submit(next, items, None) for _ in range(count))
+
+    def taken() -> Iterator[_Out]:
+        while (item := pending.popleft().result()) is not None:
+            pending.append(pool.submit(next, items, None))
+            yield item
+
+    try:
+        yield taken()
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def each(function: Callable[[_In], _Out], items: Iterable[_In], workers: int | None = None) -> list[_Out]:

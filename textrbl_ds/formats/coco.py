@@ -7,7 +7,7 @@ import msgspec
 import numpy as np
 
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.files import write_atomically
+from textrbl_ds.files import IMAGE_SUFFIXES, write_atomically
 from textrbl_ds.formats import shapes
 from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.labels import Labels
@@ -15,7 +15,6 @@ from textrbl_ds.manifest import image_ids
 from textrbl_ds.validation import name_of
 
 _CARRIED = ("instance_id", "text", "score", "confidence", "keyframe")
-_IMAGE_ENDINGS = (".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp")
 
 
 def claims(document: Document) -> bool:
@@ -27,7 +26,7 @@ def _place(image: dict[str, Any], videos: dict[Any, str]) -> tuple[str, int]:
     if "video_id" in image and frame is not None:
         return name_of(videos.get(image["video_id"], image["video_id"])), int(frame)
     name = str(image.get("file_name", image["id"]))
-    return shapes.stem_of(name if name.lower().endswith(_IMAGE_ENDINGS) else f"{name}.jpg"), 0
+    return shapes.stem_of(name if name.lower().endswith(IMAGE_SUFFIXES) else f"{name}.jpg"), 0
 
 
 def _record(annotation: dict[str, Any], place: tuple[str, int]) -> dict[str, Any]:

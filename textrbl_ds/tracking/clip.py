@@ -128,11 +128,12 @@ class ClipTracker:
         """`advance` is told of `work` frames in all."""
         self.track_backwards(advance)
         for stretch in self.stretches:
-            for frame in self.feed(self.video.frames(stretch.start, stretch.stop)):
-                advance(1)
-                if all(run.done for run in self._forward.values() if run.origin < stretch.stop):
-                    advance(stretch.stop - 1 - frame.index)
-                    break
+            with self.video.frames_ahead(stretch.start, stretch.stop) as frames:
+                for frame in self.feed(frames):
+                    advance(1)
+                    if all(run.done for run in self._forward.values() if run.origin < stretch.stop):
+                        advance(stretch.stop - 1 - frame.index)
+                        break
         return self.boxes(range(self.stop))
 
     def _tracked(self, span: Span, frames: range) -> Boxes:
