@@ -9,7 +9,7 @@ import cv2
 import simplejpeg
 
 from textrbl_ds import parallel
-from textrbl_ds.arrays import Pixels
+from textrbl_ds.arrays import Pixels, as_pixels
 from textrbl_ds.builder import degrade
 from textrbl_ds.frames import Frame
 from textrbl_ds.manifest import Parameters
@@ -34,6 +34,8 @@ def _windows(frames: Iterable[Frame], wanted: range, length: int, parameters: Pa
         if not wanted.start - reach <= frame.index < wanted.stop + reach:
             continue
         planes = _planes(frame, parameters)
+        if window and planes[1].shape != window[-1][1].shape:  # the footage changed its chroma subsampling
+            planes[1:] = [as_pixels(cv2.resize(plane, window[-1][1].shape[::-1])) for plane in planes[1:]]
         first = -reach if frame.index == 0 else frame.index
         for position in range(first, frame.index + 1 + (reach if frame.index == length - 1 else 0)):
             window.append(planes)

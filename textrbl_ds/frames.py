@@ -1,6 +1,7 @@
 """`Frame`: one upright picture of a video, converted only as far as its user needs."""
 
 import io
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from pathlib import Path
@@ -25,6 +26,7 @@ _WEIGHTS = {
 }
 _TAGS = {1: "ITU709", 4: "FCC", 5: "ITU601", 6: "ITU601", 7: "SMPTE240M", 9: "BT2020", 10: "BT2020"}
 _FULL_RANGE_TAG = 2
+_UNREADABLE = (OSError, ValueError, SyntaxError)  # what Pillow raises
 
 
 @cache
@@ -83,7 +85,7 @@ def read_image(file: Path | IO[bytes]) -> Pixels:
             if image.mode.startswith("I"):
                 return np.repeat((np.asarray(image) >> 8).astype(np.uint8)[..., None], 3, axis=2)
             return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+    except (*_UNREADABLE, Image.DecompressionBombError) as error:
         raise InputError(f"{file}: this image cannot be read ({error}).") from None
 
 
@@ -166,3 +168,32 @@ class DecodedFrame(Frame):
             frame = self._converted("yuv420p" if "420" in name or name == "nv12" else "yuv444p", self._full_range)
         y, u, v = (self._channel(frame, number) for number in range(3))
         return Planes((y, u, v), yuv_to_rgb(self._matrix, self._full_range))
+
+
+class _JpegFrame(DecodedFrame):
+    """A JPEG file as its own planes, which is all that tracking and JPEG output need, at half the cost of RGB."""
+
+    def __init__(self, path: Path, index: int, timestamp: float) -> None:
+        import av
+
+        decoder = av.CodecContext.create("mjpeg", "r")
+        decoder.thread_count, decoder.options = 1, {"err_detect": "explode"}
+        (frame,) = decoder.decode(av.Packet(path.read_bytes()))
+        super().__init__(frame, index, timestamp, turns=0)
+        self._path = path
+
+    @cached_property
+    def rgb(self) -> Pixels:
+        return read_image(self._path)
+
+
+def read_frame(path: Path, index: int, timestamp: float) -> Frame:
+    """One image file of a video."""
+    from av import FFmpegError
+    from PIL import ExifTags, Image
+
+    # Whatever is wrong with a file, `read_image` names it.
+    with suppress(*_UNREADABLE, Image.DecompressionBombError, FFmpegError), Image.open(path) as image:
+        if (image.format, image.mode, image.getexif().get(ExifTags.Base.Orientation, 1)) == ("JPEG", "RGB", 1):
+            return _JpegFrame(path, index, timestamp)
+    return Frame(read_image(path), index, timestamp)

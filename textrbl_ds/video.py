@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from textrbl_ds import parallel
 from textrbl_ds.errors import InputError
 from textrbl_ds.files import IMAGE_SUFFIXES, PathLike, natural_key
-from textrbl_ds.frames import DecodedFrame, Frame, read_image
+from textrbl_ds.frames import DecodedFrame, Frame, read_frame, read_image
 from textrbl_ds.geometry import Size
 from textrbl_ds.validation import name_of
 
@@ -80,7 +80,7 @@ class ImageSequence(Video):
         self.timestamps = [index / FOLDER_FPS for index in range(self.length)]
 
     def _read(self, index: int) -> Frame:
-        frame = self._photograph or Frame(read_image(self.files[index]), index, self.timestamps[index])
+        frame = self._photograph or read_frame(self.files[index], index, self.timestamps[index])
         if frame.size != self.size:
             sizes = "it is {} x {} but the first frame is {} x {}".format(*frame.size, *self.size)
             raise InputError(f"{self.files[index]}: {sizes}. The frames of a video must have one size.")

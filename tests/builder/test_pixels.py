@@ -1,9 +1,11 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import clip, encode, psnr, street, with_word, write_json
 from PIL import Image
 
-from textrbl_ds import open_video
+from textrbl_ds import InputError, open_video
 from textrbl_ds.builder import build, degrade
 from textrbl_ds.builder.sample import lettering
 from textrbl_ds.dataset import Dataset
@@ -45,8 +47,7 @@ def test_hard_black_and_white_shrinks_as_pillow_does():
 def test_blur_reads_frames_outside_the_clip():
     source = np.array([frame.rgb for frame in open_video(clip()).frames()])
     write_json("clips/shop.json", [{"frame": 4, "bbox": [48, 60, 80, 24]}])
-    with open("clips/clips.csv", "w") as file:  # noqa: PTH123
-        file.write("video_id,end\nshop,6\n")
+    Path("clips/clips.csv").write_text("video_id,end\nshop,6\n")
     build("clips", image_format="png")
     assert abs(stored("textrbl", "blur") - formula(source, 5)[4:7]).max() <= 0.501
 
@@ -89,3 +90,38 @@ def test_grey_video_and_folders_of_frames():
     assert [video.frames for video in build("clips").videos] == [3, 3]
     dataset = Dataset()
     assert all(psnr(next(dataset.frames(entry, "raw")).rgb, picture) > 36 for entry in dataset.manifest.videos)
+
+
+def jpeg_frames(options):
+    write_json("clips/shop.json", [{"frame": 0, "bbox": [40, 60, 80, 24]}]).with_suffix("").mkdir()
+    files = [Path(f"clips/shop/{number}.jpg") for number in range(len(options))]
+    for number, (file, own) in enumerate(zip(files, options)):
+        Image.fromarray(with_word(street(), (40 + 2 * number, 60, 80, 24))).save(file, quality=95, **own)
+    return files
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        [{}] * 4,
+        [{"subsampling": "4:2:2", "progressive": True}] * 4,
+        [{"keep_rgb": True}] * 4,
+        [{}, {"subsampling": "4:4:4"}, {}, {"keep_rgb": True}],
+        [{"subsampling": "4:4:4"}, {}, {}, {}],
+    ],
+)
+def test_jpeg_frames_of_any_subsampling_are_built_as_pillow_shows_them(options):
+    source = np.array([Image.open(file) for file in jpeg_frames(options)])
+    build("clips", "jpeg")
+    build("clips", "png", image_format="png")
+    assert (stored("png", "raw") == source).all()
+    for config in ("raw", "blur", "lr4x"):
+        assert psnr(stored("jpeg", config), stored("png", config)) > 36
+    assert Dataset("jpeg").labels("test").bbox[-1] == pytest.approx([46, 60, 80, 24], abs=0.5)
+
+
+def test_a_cut_off_jpeg_frame_is_named():
+    file = jpeg_frames([{}] * 3)[2]
+    file.write_bytes(file.read_bytes()[:-300])
+    with pytest.raises(InputError, match=r"2\.jpg: this image cannot be read"):
+        build("clips")
