@@ -42,7 +42,8 @@ def _untouched(rows: Ints, columns: Ints, taken: Flags) -> Flags:
     return ~used_rows[rows] & ~used_columns[columns]
 
 
-def _dense(ends: Ints) -> Ints:
+def dense(ends: Ints) -> Ints:
+    """The ends numbered from 0 without gaps, in their order."""
     return np.unique(ends, return_inverse=True)[1]
 
 
@@ -58,7 +59,7 @@ def _knots(rows: Ints, columns: Ints) -> Ints:
 
 def _within_knots(knots: Ints, ends: Ints) -> Ints:
     """Each end's number from 0 within its knot."""
-    numbers = _dense(knots << 32 | ends)
+    numbers = dense(knots << 32 | ends)
     lowest = np.full(knots.max() + 1, len(ends))
     np.minimum.at(lowest, knots, numbers)
     return numbers - lowest[knots]
@@ -73,7 +74,7 @@ def _solved(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     np.maximum.at(sides, knots, np.maximum(rows, columns) + 1)
     taken = np.zeros(len(rows), dtype=bool)
     for side, edges in groups(sides[knots]):
-        which = _dense(knots[edges])
+        which = dense(knots[edges])
         costs = np.zeros((which.max() + 1, side, side))
         # The solver takes a million for infinity.
         costs[which, rows[edges], columns[edges]] = -weights[edges] / weights.max()
@@ -100,7 +101,7 @@ def best_matching(rows: Ints, columns: Ints, weights: Floats) -> Flags:
             keep &= ~alone | _heaviest(ends, weights * alone)[0]
         if not keep.any():
             return taken
-        left, rows, columns, weights = left[keep], _dense(rows[keep]), _dense(columns[keep]), weights[keep]
+        left, rows, columns, weights = left[keep], dense(rows[keep]), dense(columns[keep]), weights[keep]
     taken[left] = _solved(rows, columns, weights)
     return taken
 

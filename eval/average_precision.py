@@ -1,8 +1,11 @@
 """COCO's average precision, with no cap on detections and ignored boxes as `iscrowd`."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import numpy as np
 
-from textrbl_ds.arrays import Floats, Ints, run_starts
+from textrbl_ds.arrays import Array, Floats, Ints, run_starts
 from textrbl_ds.eval.assignment import first_fit, is_shared
 from textrbl_ds.eval.matching import Matching
 
@@ -10,37 +13,56 @@ THRESHOLDS = np.linspace(0.5, 0.95, 10)
 RECALLS = np.linspace(0, 1, 101)
 
 
-def _ranks(scores: Floats) -> Ints:
-    """From 0 for the highest score; equal scores keep their order. Two plain sorts are faster than one stable one."""
-    order = np.argsort(-scores)
-    order = np.sort(np.cumsum(run_starts(scores[order])) << 32 | order) & 0xFFFFFFFF
-    ranks = np.empty_like(order)
-    ranks[order] = np.arange(len(order))
-    return ranks
+class Verdicts(NamedTuple):
+    """What some videos' predictions come to. Bit k stands for the k-th threshold."""
+
+    scores: Floats
+    hit: Array
+    counted: Array  # a hit, or not inside an ignored box
+    truths: int
 
 
-def precision_curves(matching: Matching) -> Floats | None:
-    """`[IoU threshold, recall]`; None without truth, or if a prediction has no score."""
-    truths, count = int((~matching.truth.ignore).sum()), len(matching.predicted)
-    if not truths or np.isnan(matching.predicted.score).any():
-        return None
-    rank, overlaps = _ranks(matching.predicted.score), matching.overlaps
+def _reached(shares: Floats) -> Array:
+    """The bits of the thresholds that each share reaches."""
+    bits = np.zeros(len(shares), dtype=np.uint16)
+    for threshold in THRESHOLDS[::-1]:
+        bits += bits + (shares >= threshold)
+    return bits
+
+
+def verdicts(matching: Matching) -> Verdicts:
+    scores, overlaps = matching.predicted.score, matching.overlaps
     crowd = matching.truth.ignore[overlaps.truth]
-    # By rank: the best IoU with a truth that no other prediction can take, and the most that lies in one ignored box.
-    alone, in_crowd = np.zeros((2, count))
-    np.maximum.at(in_crowd, rank[overlaps.predicted[crowd]], overlaps.inside[crowd])
+    hit, in_crowd = np.zeros((2, len(scores)), dtype=np.uint16)
+    np.maximum.at(in_crowd, overlaps.predicted[crowd], _reached(overlaps.inside[crowd]))
     pairs = overlaps[~crowd & (overlaps.iou >= THRESHOLDS[0])]
     contested = is_shared(pairs.truth) | is_shared(pairs.predicted)
-    alone[rank[pairs.predicted[~contested]]] = pairs.iou[~contested]
+    hit[pairs.predicted[~contested]] = _reached(pairs.iou[~contested])
     pairs = pairs[contested]
-    pairs = pairs[np.lexsort((-pairs.truth, -pairs.iou, rank[pairs.predicted]))]
+    pairs = pairs[np.lexsort((-pairs.truth, -pairs.iou, pairs.predicted, -scores[pairs.predicted]))]
+    for bit, threshold in enumerate(THRESHOLDS):
+        pairs = pairs[pairs.iou >= threshold]
+        hit[pairs.predicted[first_fit(pairs.truth, pairs.predicted)]] |= 1 << bit
+    return Verdicts(scores, hit, hit | ~in_crowd, int((~matching.truth.ignore).sum()))
+
+
+def _best_first(scores: Floats) -> Ints:
+    """Equal scores keep their order. Two plain sorts are faster than one stable one."""
+    order = np.argsort(-scores)
+    return np.sort(np.cumsum(run_starts(scores[order])) << 32 | order) & 0xFFFFFFFF
+
+
+def precision_curves(parts: Sequence[Verdicts]) -> Floats | None:
+    """`[IoU threshold, recall]`; None without truth, or if a prediction has no score."""
+    scores, hit, counted = (np.concatenate([part[column] for part in parts]) for column in range(3))
+    if not (truths := sum(part.truths for part in parts)) or np.isnan(scores).any():
+        return None
+    order, found = _best_first(scores), np.arange(1.0, truths + 1)
+    hit, counted, needed = hit[order], counted[order], np.searchsorted(found / truths, RECALLS)
     curves = np.zeros((len(THRESHOLDS), len(RECALLS)))
-    for curve, threshold in zip(curves, THRESHOLDS):
-        pairs, hit = pairs[pairs.iou >= threshold], alone >= threshold
-        hit[rank[pairs.predicted[first_fit(pairs.truth, pairs.predicted)]]] = True
+    for bit, curve in enumerate(curves):
         # Precision peaks only at hits, so they alone make the envelope.
-        places = np.flatnonzero(hit[hit | (in_crowd < threshold)]) + 1
-        hits = np.arange(1, len(places) + 1)
-        envelope = np.append(np.maximum.accumulate((hits / places)[::-1])[::-1], 0)
-        curve[:] = envelope[np.searchsorted(hits / truths, RECALLS)]
+        places = np.flatnonzero((hit & 1 << bit != 0)[counted & 1 << bit != 0])
+        peaks = np.maximum.reduceat(found[: len(places)] / (places + 1), needed[needed < len(places)])
+        curve[: len(peaks)] = np.maximum.accumulate(peaks[::-1])[::-1]
     return curves

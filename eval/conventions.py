@@ -25,6 +25,9 @@ class Conventions:
         one_of("--box-format", self.box_format or "xywh", BOX_FORMATS)
 
 
+UNDECLARED = Conventions()
+
+
 def from_zero(boxes: Boxes) -> Boxes:
     """Frames that were counted from 1. A record placed by its image_id has no frame yet, and keeps none."""
     boxes.refuse(boxes.frame == 0, "its frame is 0, but --frame-base 1 says that frames count from 1.")

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from textrbl_ds import geometry
-from textrbl_ds.arrays import find, run_starts
+from textrbl_ds.arrays import Floats, distinct, ranges, run_starts
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError
 from textrbl_ds.eval.conventions import Conventions, as_xywh, in_pixels
@@ -26,24 +26,21 @@ _MENDS = {
 }
 
 
-def _best_ious(truth: Boxes, predicted: Boxes) -> list[float]:
-    """Of the truths that any prediction overlaps."""
+def _best_ious(truth: Boxes, predicted: Boxes) -> Floats:
+    """Of the truths that any prediction overlaps. `truth` is `in_frame_order`."""
     predicted = in_frame_order(predicted, keep_file_order=True)
-    near = truth[find(frame_keys(predicted.video, predicted.frame), frame_keys(truth.video, truth.frame)) >= 0]
-    overlaps = find_overlaps(in_frame_order(near, keep_file_order=True), predicted)
-    best: list[float] = (
-        np.maximum.reduceat(overlaps.iou, np.flatnonzero(run_starts(overlaps.truth))).tolist() if len(overlaps) else []
-    )
-    return best
+    keys, wanted = frame_keys(truth.video, truth.frame), distinct(frame_keys(predicted.video, predicted.frame))
+    starts, stops = np.searchsorted(keys, wanted), np.searchsorted(keys, wanted, "right")
+    overlaps = find_overlaps(truth[ranges(starts, stops - starts)], predicted)
+    return np.maximum.reduceat(overlaps.iou, np.flatnonzero(run_starts(overlaps.truth)))
 
 
 def _sample(predicted: Boxes) -> Boxes:
     """Chosen by content, so that the order of records cannot change a verdict."""
     if len(predicted) <= SAMPLE:
         return predicted
-    hashes = predicted.row_hashes() + frame_keys(predicted.video, predicted.frame).astype(np.uint64) * np.uint64(
-        0x9E3779B97F4A7C15
-    )
+    places = frame_keys(predicted.video, predicted.frame).view(np.uint64)
+    hashes = predicted.row_hashes() + places * np.uint64(0x9E3779B97F4A7C15)
     return predicted[hashes <= np.uint64(2**64 * SAMPLE // len(predicted))]
 
 
@@ -55,22 +52,21 @@ def check_frames(predicted: Boxes, labels: Boxes, truth: Truth) -> None:
     past_end = predicted.frame - truth.stop[predicted.video]
     if past_end.max() < 0:
         some = _sample(predicted)
-        given, earlier = (sum(_best_ious(labels, replace(some, frame=some.frame - shift))) for shift in (0, 1))
+        given, earlier = (_best_ious(labels, replace(some, frame=some.frame - shift)).sum() for shift in (0, 1))
         if earlier <= given * (1 + 1e-6) or earlier < CONVINCING * min(len(some), len(labels)):
             return
     if past_end.max() <= 0:
         raise InputError(
             f"{predicted.source}: its frames look counted from 1: no video has a prediction on its first frame,"
-            " and they"
-            " fit one frame earlier. Count from 0, or pass --frame-base 1 (--frame-base 0 scores them as they are)."
+            " and they fit one frame earlier. Count from 0, or pass --frame-base 1 (--frame-base 0 scores them as"
+            " they are)."
         )
 
 
 def _pixels_mend(own: str, config: str) -> str:
     return (
         f"its boxes look like {own} pixels, but are scored as {config}, where each box is in the pixels of that"
-        " config's"
-        f" own images. Scale them, pass --coordinates {own}, or name the right --config."
+        f" config's own images. Scale them, pass --coordinates {own}, or name the right --config."
     )
 
 
@@ -78,16 +74,11 @@ def check_boxes(predicted: Boxes, labels: Boxes, truth: Truth, config: str, decl
     some = _sample(predicted)
     if not len(some) or not len(labels):
         return
-    if (
-        declared.coordinates is None
-        and abs(some.bbox).max() <= 1.5
-        and some.bbox.any()
-        and labels.bbox[:, 2:].max() > 4
-    ):
+    if declared.coordinates is None and 0 < abs(some.bbox).max() <= 1.5 and labels.bbox[:, 2:].max() > 4:
         raise InputError(f"{predicted.source}: {_MENDS['normalized']}")
 
     def hits(boxes: Boxes) -> int:
-        return sum(iou > 0.5 for iou in _best_ious(labels, boxes))
+        return int((_best_ious(labels, boxes) > 0.5).sum())
 
     could = min(len(some), len(labels) * len(some) / len(predicted))
     if (given := hits(some)) > could / 2:

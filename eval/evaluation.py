@@ -1,71 +1,84 @@
 """`evaluate`: predictions to scores."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 import numpy as np
 
 from textrbl_ds import __version__
+from textrbl_ds.arrays import find
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.eval import detection, intervals
 from textrbl_ds.eval.agreement import ious_with, partners_by_overlap
-from textrbl_ds.eval.average_precision import precision_curves
-from textrbl_ds.eval.conventions import Conventions
-from textrbl_ds.eval.matching import PROTOCOLS, Matching, match
+from textrbl_ds.eval.average_precision import Verdicts, precision_curves, verdicts
+from textrbl_ds.eval.batches import added, counted_in_batches
+from textrbl_ds.eval.conventions import UNDECLARED, Conventions
+from textrbl_ds.eval.detection import Tally
+from textrbl_ds.eval.matching import PROTOCOLS, Matching
 from textrbl_ds.eval.predictions import by_config, lined_up
 from textrbl_ds.eval.results import ConfigScores, Counts, Evaluation, Tracking
-from textrbl_ds.eval.tracking import tracking_scores
-from textrbl_ds.eval.truth import Truth, dataset_truth, file_truth
+from textrbl_ds.eval.tracking import TrackSums, track_sums, tracking_scores
+from textrbl_ds.eval.truth import Truth, dataset_truth, file_truth, frame_keys
 from textrbl_ds.files import PathLike
 
 METRICS = ("detection", "ap", "tracking")
 
 
-def _manual_miou(matching: Matching, truth: Truth, config: str) -> float | None:
+class _Counted(NamedTuple):
+    tally: Tally
+    verdicts: Verdicts | None
+    tracks: TrackSums | None
+
+
+def _manual_miou(predicted: Boxes, truth: Truth, config: str) -> float | None:
     if truth.manual is None or not len(truth.manual):
         return None
     manual = truth.in_config(truth.manual, config)
-    return float(ious_with(manual, matching.predicted, partners_by_overlap(manual, matching.predicted)).mean())
+    predicted = predicted[find(np.sort(manual.places), frame_keys(predicted.video, predicted.frame)) >= 0]
+    return float(ious_with(manual, predicted, partners_by_overlap(manual, predicted)).mean())
 
 
 def _config_scores(
-    matching: Matching, truth: Truth, config: str, metrics: Collection[str], notes: list[str]
+    predicted: Boxes, truth: Truth, config: str, protocol: str, metrics: Collection[str]
 ) -> ConfigScores:
-    predicted = matching.predicted
-    # NumPy releases the GIL, so the metrics share the cores.
-    with ThreadPoolExecutor(2) as pool:
-        tracking = pool.submit(lambda: tracking_scores(matching) if "tracking" in metrics else Tracking())
-        by_iou, read = pool.submit(detection.f_by_iou, matching), pool.submit(detection.end_to_end, matching)
-        curves = precision_curves(matching) if "ap" in metrics else None
-        tally = detection.Tally(matching, truth.first)
-        spreads = intervals.f_intervals(tally.videos[:, :1], tally.videos[:, 1:])
-        breakdowns = detection.breakdowns(tally, truth, truth.scale_of(config))
-    first, every = (
-        Counts.of(tp, fp, fn, spread) for (tp, fp, fn), spread in zip(tally.videos.sum(0).tolist(), spreads)
-    )
-    lacking = (("ap", "score", np.isnan(predicted.score)), ("tracking", "instance_id", predicted.instance_id == NO_ID))
-    for metric, field, missing in lacking:
-        if metric in metrics and missing.any() and not missing.all():
-            notes.append(
-                f"{predicted.source}: {missing.sum():,} predictions have no {field}, which --metrics {metric} needs."
-            )
+    def count(matching: Matching) -> _Counted:
+        return _Counted(
+            detection.tally(matching, truth.first, truth.scale_of(config)),
+            verdicts(matching) if "ap" in metrics else None,
+            track_sums(matching) if "tracking" in metrics else None,
+        )
+
+    batches = counted_in_batches(truth.in_config(truth.boxes, config), predicted, protocol, count)
+    tallies, ranked, tracks = zip(*batches)
+    total = added(tallies)
+    curves = precision_curves(ranked) if all(ranked) else None
+    spreads = intervals.f_intervals(total.videos[:, :1], total.videos[:, 1:])
+    first, every = (Counts.of(tp, fp, fn, span) for (tp, fp, fn), span in zip(total.videos.sum(0).tolist(), spreads))
     return ConfigScores(
         first=first,
         all=every,
         ap50=None if curves is None else float(curves[0].mean()),
         ap=None if curves is None else float(curves.mean()),
-        tracking=tracking.result(),
-        end_to_end=read.result(),
-        miou=_manual_miou(matching, truth, config),
-        f_by_iou=by_iou.result(),
-        dropped=int(matching.dropped.sum()),
-        breakdowns=breakdowns,
+        tracking=tracking_scores(added(tracks), protocol) if all(tracks) else Tracking(),
+        end_to_end=detection.end_to_end(total),
+        miou=_manual_miou(predicted, truth, config),
+        f_by_iou=detection.f_by_iou(total),
+        dropped=total.dropped,
+        breakdowns=detection.breakdowns(total, truth),
     )
+
+
+def _lacking(predicted: Boxes, metrics: Collection[str]) -> Iterator[str]:
+    """Notes on metrics that are null because some predictions, but not all, lack a field."""
+    needs = (("ap", "score", np.isnan(predicted.score)), ("tracking", "instance_id", predicted.instance_id == NO_ID))
+    for metric, field, missing in needs:
+        if metric in metrics and missing.any() and not missing.all():
+            yield f"{predicted.source}: {missing.sum():,} predictions have no {field}, which --metrics {metric} needs."
 
 
 def score(
@@ -73,20 +86,13 @@ def score(
     truth: Truth,
     protocol: str = "textrbl",
     metrics: Collection[str] = METRICS,
-    declared: Conventions | None = None,
-    matchings: dict[str, Matching] | None = None,
+    declared: Conventions = UNDECLARED,
 ) -> Evaluation:
-    """Score each config's boxes. `matchings`, if given, is filled with what was matched."""
+    """Score each config's boxes."""
     notes: list[str] = []
-    ready = {
-        name: lined_up(boxes, truth, name, declared or Conventions(), notes) for name, boxes in predictions.items()
-    }
-    configs = {}
-    for name, boxes in ready.items():
-        matching = match(truth.in_config(truth.boxes, name), boxes, protocol)
-        configs[name] = _config_scores(matching, truth, name, metrics, notes)
-        if matchings is not None:
-            matchings[name] = matching
+    ready = {name: lined_up(boxes, truth, name, declared, notes) for name, boxes in predictions.items()}
+    notes += [note for boxes in ready.values() for note in _lacking(boxes, metrics)]
+    configs = {name: _config_scores(boxes, truth, name, protocol, metrics) for name, boxes in ready.items()}
     raw = configs["raw"].all.f if "raw" in configs else None
     for name, scores in configs.items():
         if name != "raw" and raw is not None and scores.all.f is not None:
@@ -139,12 +145,12 @@ def evaluate(
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{report}: the report is a web page. End its name with .html.")
     icdar = protocol == "icdar"
-    labels = dataset_truth(Dataset(dataset), split, icdar) if truth is None else file_truth(truth, frames, icdar)
-    boxes = by_config(predictions, config)
-    matchings: dict[str, Matching] = {}
-    result = score(boxes, labels, protocol, wanted, declared, matchings if report else None)
+    with ThreadPoolExecutor(1) as pool:
+        reading = pool.submit(by_config, predictions, config)
+        labels = dataset_truth(Dataset(dataset), split, icdar) if truth is None else file_truth(truth, frames, icdar)
+    result = score(reading.result(), labels, protocol, wanted, declared)
     if report is not None:
         from textrbl_ds.eval.report import write_report
 
-        write_report(Path(report), result, matchings, labels)
+        write_report(Path(report), result, reading.result(), labels, declared)
     return result

@@ -1,6 +1,7 @@
 """The self-contained HTML report: curves, the worst videos, a timeline for each instance, and the worst frames."""
 
 from base64 import b64encode
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,8 +13,10 @@ from textrbl_ds.arrays import Flags, Ints, groups, run_starts
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.errors import InputError
 from textrbl_ds.eval import tables
-from textrbl_ds.eval.average_precision import RECALLS, precision_curves
-from textrbl_ds.eval.matching import Matching
+from textrbl_ds.eval.average_precision import RECALLS, precision_curves, verdicts
+from textrbl_ds.eval.conventions import Conventions
+from textrbl_ds.eval.matching import Matching, match
+from textrbl_ds.eval.predictions import lined_up
 from textrbl_ds.eval.results import Evaluation
 from textrbl_ds.eval.tracking import clear, tracks_of
 from textrbl_ds.eval.truth import Truth, frame_keys
@@ -124,10 +127,14 @@ def _points(xs: list[float], ys: list[float]) -> str:
     return " ".join(f"{40 + 300 * x:.1f},{210 - 200 * y:.1f}" for x, y in zip(xs, ys))
 
 
-def write_report(path: Path, result: Evaluation, matchings: dict[str, Matching], truth: Truth) -> None:
+def write_report(
+    path: Path, result: Evaluation, predictions: Mapping[str, Boxes], truth: Truth, declared: Conventions
+) -> None:
     configs = {}
-    for name, matching in matchings.items():
-        scores, curves = result.configs[name], precision_curves(matching)
+    for name, boxes in predictions.items():
+        predicted = lined_up(boxes, truth, name, declared, [])
+        matching = match(truth.in_config(truth.boxes, name), predicted, result.protocol)
+        scores, curves = result.configs[name], precision_curves([verdicts(matching)])
         videos = {video: part.all for video, part in scores.breakdowns["video"].items() if part.all.f is not None}
         configs[name] = {
             "curve": None if curves is None else _points(RECALLS.tolist(), curves[0].tolist()),

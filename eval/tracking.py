@@ -1,6 +1,7 @@
-"""HOTA, CLEAR, IDF1 and ATA as TrackEval defines them, for all videos at once."""
+"""HOTA, CLEAR, IDF1 and ATA as TrackEval defines them, for many videos at once."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.eval.assignment import best_matching, is_shared
 from textrbl_ds.eval.matching import MIN_IOU, ROUNDING, Matching
 from textrbl_ds.eval.overlaps import Overlaps
-from textrbl_ds.eval.results import Tracking, ratio
+from textrbl_ds.eval.results import Tracking
 
 ALPHAS = np.arange(0.05, 0.99, 0.05)
 EPSILON = np.finfo(float).eps
@@ -74,9 +75,8 @@ def clear(matching: Matching, truth: Tracks, predicted: Tracks) -> Clear:
     taken = ~choice
     for turn, edges in groups(turns):
         if turn % 2:
-            kept = (last_partner[track[edges]] == partner[edges]) & (
-                icdar | (last_step[track[edges]] == step[edges] - 1)
-            )
+            recent = icdar | (last_step[track[edges]] == step[edges] - 1)
+            kept = recent & (last_partner[track[edges]] == partner[edges])
             weights = _CONTINUITY * kept + pairs.iou[edges] + 10 * icdar
             edges = edges[best_matching(track[edges], partner[edges], weights)]
             taken[edges] = True
@@ -103,29 +103,24 @@ class _TrackPairs:
         return np.bincount(self.of_edge[edges], weights, len(self.truth)).astype(np.float64)
 
 
-def _hota(pairs: Overlaps, tracks: _TrackPairs, boxes: int) -> float:
-    """`boxes` counts both sides."""
-    crowding = (
-        np.bincount(pairs.truth, pairs.iou)[pairs.truth] + np.bincount(pairs.predicted, pairs.iou)[pairs.predicted]
-    )
-    potential = tracks.total(slice(None), pairs.iou / (crowding - pairs.iou))
+def _hota_sums(pairs: Overlaps, tracks: _TrackPairs) -> Floats:
+    """`[(matches, their association scores), alpha]`."""
+    on_truth, on_predicted = (np.bincount(side, pairs.iou)[side] for side in (pairs.truth, pairs.predicted))
+    potential = tracks.total(slice(None), pairs.iou / (on_truth + on_predicted - pairs.iou))
     alignment = potential / (tracks.lengths - potential)
     taken = best_matching(pairs.truth, pairs.predicted, alignment[tracks.of_edge] * pairs.iou)
     passed, owners = np.searchsorted(ALPHAS - EPSILON, pairs.iou[taken], "right"), tracks.of_edge[taken]
-    matches, scores = np.zeros(len(alignment)), []
+    matches, sums = np.zeros(len(alignment)), []
     for level in range(len(ALPHAS), 0, -1):
         matches += np.bincount(owners[passed == level], minlength=len(matches))
-        scores.append(np.sqrt((matches**2 / (tracks.lengths - matches)).sum() / (boxes - matches.sum())))
-    return float(np.mean(scores))
+        sums.append((matches.sum(), (matches**2 / (tracks.lengths - matches)).sum()))
+    return np.array(sums).T
 
 
 def _frames_together(a: Tracks, of_a: Ints, b: Tracks, of_b: Ints) -> Ints:
     """For pairs of tracks, the frames in which both have a box; each frame of `a`'s is looked up in `b`'s."""
-    counts, starts, together = (
-        a.length[of_a],
-        (np.cumsum(a.length) - a.length)[of_a],
-        np.zeros(len(of_a), dtype=np.int64),
-    )
+    counts, starts = a.length[of_a], (np.cumsum(a.length) - a.length)[of_a]
+    together = np.zeros(len(of_a), dtype=np.int64)
     for _, some in groups(np.cumsum(counts) // _LOOKUPS):
         frames = a.frames[ranges(starts[some], counts[some])] & 0xFFFFFFFF
         shared = find(b.frames, of_b[some].repeat(counts[some]) << 32 | frames) >= 0
@@ -145,40 +140,58 @@ def _temporal_overlap(truth: Tracks, predicted: Tracks, t: Ints, p: Ints, agreed
 def tracks_of(matching: Matching) -> tuple[Tracks, Tracks] | None:
     """None unless every scored box on both sides has an ID."""
     sides = (matching.truth, ~matching.truth.ignore), (matching.predicted, ~matching.dropped)
-    if not sides[0][1].any() or any((boxes.instance_id[scored] == NO_ID).any() for boxes, scored in sides):
+    if any((boxes.instance_id[scored] == NO_ID).any() for boxes, scored in sides):
         return None
     return Tracks.of(*sides[0]), Tracks.of(*sides[1])
 
 
-def tracking_scores(matching: Matching) -> Tracking:
+class TrackSums(NamedTuple):
+    """Sums over some videos, which add to those over others."""
+
+    videos: Floats  # [(truths, predictions, hits, switches, the hits' IoU, hits by identity), video]
+    hota: Floats
+    temporal_overlap: float
+    tracks: int  # of both sides
+
+
+def track_sums(matching: Matching) -> TrackSums | None:
     if (sides := tracks_of(matching)) is None:
-        return Tracking()
-    (truth, predicted), size = sides, len(matching.truth.videos)
+        return None
+    truth, predicted = sides
     tracks, found = _TrackPairs(matching.scored, truth, predicted), clear(matching, truth, predicted)
     agreed = tracks.total(_eligible(matching))
     t, p, agreed = tracks.truth[agreed > 0], tracks.predicted[agreed > 0], agreed[agreed > 0]
-    same = best_matching(t, p, agreed)
-    video = matching.truth.video[found.hits.truth]
-    by_video = np.array(
-        [
-            np.bincount(truth.video, truth.length, size),
-            np.bincount(predicted.video, predicted.length, size),
-            np.bincount(video, None, size),
-            np.bincount(video, found.switched, size),
-            np.bincount(video, found.hits.iou, size),
-            np.bincount(truth.video[t[same]], agreed[same], size),
-        ]
+    same, hit_videos = best_matching(t, p, agreed), matching.truth.video[found.hits.truth]
+    summed = [
+        (truth.video, truth.length),
+        (predicted.video, predicted.length),
+        (hit_videos, None),
+        (hit_videos, found.switched),
+        (hit_videos, found.hits.iou),
+        (truth.video[t[same]], agreed[same]),
+    ]
+    return TrackSums(
+        videos=np.array([np.bincount(video, weights, len(matching.truth.videos)) for video, weights in summed]),
+        hota=_hota_sums(matching.scored, tracks),
+        temporal_overlap=_temporal_overlap(truth, predicted, t, p, agreed),
+        tracks=len(truth.length) + len(predicted.length),
     )
-    truths, predictions, hits, switches = by_video[:4].sum(1).astype(int).tolist()
+
+
+def tracking_scores(total: TrackSums, protocol: str) -> Tracking:
+    truths, predictions, hits, switches = total.videos[:4].sum(1).astype(int).tolist()
+    if not truths:
+        return Tracking()
     # The Robust Reading figures are plain means over videos; TrackEval's add the counts first.
-    pooled = by_video[:, by_video[0] > 0] if matching.protocol == "icdar" else by_video.sum(1, keepdims=True)
+    pooled = total.videos[:, total.videos[0] > 0] if protocol == "icdar" else total.videos.sum(1, keepdims=True)
     n_truth, n_predicted, n_hits, n_switches, overlap, n_same = pooled
+    matches, association = total.hota
     return Tracking(
-        hota=_hota(matching.scored, tracks, truths + predictions),
+        hota=float(np.sqrt(association / (truths + predictions - matches)).mean()),
         mota=float(np.mean((2 * n_hits - n_predicted - n_switches) / n_truth)),
         motp=float(np.mean(overlap / np.maximum(n_hits, 1))) if hits else None,
         idf1=float(np.mean(2 * n_same / (n_truth + n_predicted))),
-        ata=ratio(2 * _temporal_overlap(truth, predicted, t, p, agreed), len(truth.length) + len(predicted.length)),
+        ata=2 * total.temporal_overlap / total.tracks,
         switches=switches,
         false_positives=predictions - hits,
         misses=truths - hits,

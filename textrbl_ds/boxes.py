@@ -111,8 +111,10 @@ class Boxes:
     def __repr__(self) -> str:
         return f"<Boxes: {len(self)} records from {self.source}>"
 
-    def __getitem__(self, rows: Array) -> "Boxes":
-        """The rows that a mask or a list of indices picks."""
+    def __getitem__(self, rows: Array | slice) -> "Boxes":
+        """The rows that a slice, a mask or a list of indices picks."""
+        if isinstance(rows, slice):
+            return replace(self, **{name: getattr(self, name)[rows] for name in BLANKS})
         if rows.dtype == bool:
             if rows.all():
                 return self

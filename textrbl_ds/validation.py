@@ -200,7 +200,7 @@ class _Reader:
     def texts(self, name: str) -> Array:
         values = self.columns[name]
         if isinstance(values, Coded):
-            return np.array(values.words, dtype=object)[values.codes]
+            return np.array(values.words, dtype=object).take(values.codes)
         if not set(map(type, values)) <= {str, type(None)}:
             values = self.cells(name, _scalar_text, None, "text")
         return np.array(values, dtype=object)
@@ -219,7 +219,7 @@ class _Reader:
         for value in spellings:
             spellings[value] = names.setdefault(name_of((implied or "") if _is_missing(value) else value), len(names))
         numbers = np.fromiter(map(spellings.__getitem__, values), np.int64, len(values))
-        return list(names), numbers[column.codes] if isinstance(column, Coded) else numbers
+        return list(names), numbers.take(column.codes) if isinstance(column, Coded) else numbers
 
 
 def _scalar_text(value: object) -> str:

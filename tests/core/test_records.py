@@ -123,3 +123,21 @@ def test_arrays_are_records_too():
         "bbox": np.array([[10, 10, 40, 20]], np.float32),
     }
     assert Boxes.from_columns(columns).to_records() == [box()]
+
+
+@pytest.mark.parametrize(
+    "odd", [{"frame": "30"}, {"frame": 30.0}, {"instance_id": "a"}, {"Text": "x"}, {"score": None}, {"ignore": 1}]
+)
+def test_one_odd_record_in_a_large_file_reads_as_in_a_small_one(monkeypatch, odd):
+    rows = [box(n, instance_id=n, score=0.5, quad=[10, 10, 50, 11, 50, 30, 10, 29], ignore=False) for n in range(40)]
+    rows[30] |= odd
+    whole = read_boxes(write_json("a.json", rows)).to_records()
+    monkeypatch.setattr(json_stream, "PIECE_BYTES", 400)
+    assert read_boxes("a.json").to_records() == whole
+
+
+@pytest.mark.parametrize("odd", [{"frame": -1}, {"frame": 2**70}, {"bbox": [1, 2, 3]}, {"bbox": [1, 2, -3, 4]}])
+def test_a_bad_record_in_a_large_file_is_named(monkeypatch, odd):
+    monkeypatch.setattr(json_stream, "PIECE_BYTES", 150)
+    with pytest.raises(InputError, match="record 31"):
+        read_boxes(write_json("a.json", [box(n) | (odd if n == 30 else {}) for n in range(40)]))

@@ -4,6 +4,7 @@ import json
 import os
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import pytest
 from helpers import box
@@ -12,7 +13,7 @@ from pycocotools.cocoeval import COCOeval
 
 from textrbl_ds import Boxes, geometry, write_boxes
 from textrbl_ds.builder import export
-from textrbl_ds.eval import evaluate
+from textrbl_ds.eval import batches, evaluate
 
 DECLARED = {"frames": "all", "box_format": "xywh", "frame_base": 0}
 
@@ -158,3 +159,23 @@ def test_a_mot_export_scores_one_in_trackeval(dataset, trackeval):
     data = trackeval.datasets.MotChallenge2DBox({**folders, "SKIP_SPLIT_FOL": True, "SEQ_INFO": {"sample_006": 15}})
     sequence = data.get_preprocessed_seq_data(data.get_raw_seq_data("labels", "sample_006"), "pedestrian")
     assert trackeval.metrics.HOTA().eval_sequence(sequence)["HOTA"].mean() == pytest.approx(1)
+
+
+@pytest.mark.parametrize("protocol", ["textrbl", "icdar"])
+@pytest.mark.parametrize("seed", range(4))
+def test_batches_of_videos_add_up_to_the_whole(monkeypatch, seed, protocol):
+    truth, predictions = crowded_case(seed, ignoring=True)
+    truth = [{**record, "text": "ab"[record["frame"] % 2], "ignore": True} for record in truth[:9]] + truth[9:]
+    # One video has only ignored truth, one no prediction, and one no transcript; equal scores span videos.
+    truth += [box(0, video_id="a0", instance_id=1, ignore=True), box(0, video_id="b0", instance_id=1, text="a")]
+    predictions += [box(0, (90, 90, 9, 9), "a0", instance_id=1, score=0.5)]
+    predictions = [{**record, "score": round(record["score"], 1), "text": "a"} for record in predictions[::-1]]
+
+    def scores():
+        result = evaluate(predictions, truth=truth, protocol=protocol, **DECLARED).configs["raw"]
+        assert None not in (result.ap, result.tracking.hota, result.end_to_end)
+        return json.loads(msgspec.json.encode(result), parse_float=lambda text: round(float(text), 9))
+
+    whole = scores()
+    monkeypatch.setattr(batches, "BATCH", 1)
+    assert scores() == whole

@@ -14,11 +14,12 @@ from textrbl_ds.formats.labels import Labels
 from textrbl_ds.geometry import Size
 
 PERCENT: Size = (100, 100)  # the size of a frame whose size the file does not give
-_LOOKS_LIKE = re.compile(rb'"(annotations|result)"\s*:\s*\[')
+_TASK_KEY = re.compile(rb'"(annotations|data|predictions|drafts)"\s*:')
+_HEAD_BYTES = 1 << 16  # a task's other keys are short
 
 
 def claims(document: Document) -> bool:
-    if document.suffix != ".json" or b'"data"' not in document.data or not _LOOKS_LIKE.search(document.data):
+    if document.suffix != ".json" or not _TASK_KEY.search(document.data, 0, _HEAD_BYTES):
         return False
     first = document.json[0] if isinstance(document.json, list) else document.json
     return isinstance(first, dict) and {"data", "annotations"} <= first.keys()
