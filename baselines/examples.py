@@ -51,7 +51,7 @@ def split_examples(dataset: Dataset, split: str, configs: tuple[str, ...], most:
     for entry in entries:
         for index in entry.frames[::step]:
             config, only = configs[len(examples) % len(configs)], range(index, index + 1)
-            image = next(dataset.images(entry, config, only))[2]
+            image = next(dataset.images(entry, config, only)).data
             boxes = dataset.in_config(by_video.get(entry.video_id, Boxes.empty()).between(only), config)
             examples.append(Example(partial(EncodedFrame, image), boxes))
     return examples

@@ -5,6 +5,7 @@ python benchmarks/labels.py [SEED]
 
 import shutil
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 
 import cv2
@@ -13,6 +14,7 @@ from common import DATA, scratch, show
 
 from textrbl_ds import Boxes, geometry, open_video, read_boxes, write_boxes
 from textrbl_ds.builder import build, render_sample
+from textrbl_ds.builder.review import doubts_in
 from textrbl_ds.builder.sample import camera, lettering, scenery
 from textrbl_ds.dataset import Dataset
 from textrbl_ds.eval import miou
@@ -36,6 +38,9 @@ class Held(Video):
 
     def frames(self, start=0, stop=None):
         return (self.held[index] for index in range(self.length)[start:stop])
+
+    def frames_ahead(self, start, stop):
+        return nullcontext(self.frames(start, stop))
 
 
 def peer_labels(create, video, keyframes):
@@ -133,6 +138,31 @@ def flagging(folder, name):
     return [name, f"{np.mean(wrong):.1%} of {len(wrong):,}", f"{np.mean(right):.1%} of {len(right):,}"]
 
 
+def corrected(video, truth, name):
+    """Look at the frame of each doubt, once. Draw the box if the text shows there and the label is wrong."""
+    drawn, seen, runs = [truth[truth.keyframe]], set(), {}
+    while True:
+        tracker, before = ClipTracker(video, Boxes.concat(drawn), name, known=runs), len(drawn)
+        boxes, runs = tracker.run(), tracker.runs
+        for key, frame in {(doubt.instance_id, doubt.frame) for doubt in doubts_in(boxes)} - seen:
+            seen.add((key, frame))
+            right, ours = (side[(side.instance_id == key) & (side.frame == frame)] for side in (truth, boxes))
+            right = right[~right.ignore & ~right.keyframe & ~right.outside]
+            if len(right) and (ours.ignore[0] or not geometry.iou(ours.bbox, right.bbox)[0] > 0.8):
+                drawn.append(replace(right, keyframe=np.ones(1, bool)))
+        if len(drawn) == before:
+            return boxes, len(drawn) - 1
+
+
+def correcting(folder, name):
+    paths = sorted(folder.glob("*.mp4"))
+    truths = [read_boxes(folder / "reference" / f"{path.stem}.json") for path in paths]
+    first = [labels_by(name, open_video(path), truth[truth.keyframe]) for path, truth in zip(paths, truths)]
+    mended, counts = zip(*(corrected(open_video(path), truth, name) for path, truth in zip(paths, truths)))
+    before, after = (miou(Boxes.concat(truths), labels=Boxes.concat(labels)) for labels in (first, mended))
+    return [name, f"{before.miou:.3f}", f"{after.miou:.3f}", sum(counts), after.boxes]
+
+
 def make_sets(folder, seed):
     render_sample(folder / "street", 7, seed)
     build(folder / "street", folder / "street" / "dataset")
@@ -181,6 +211,10 @@ def main(seed):
     with scratch() as folder:
         make_sets(folder, seed)
         report(folder, [*TRACKERS, *PEERS])
+        rows = [["With occluders", *correcting(folder / "hard", name)] for name in TRACKERS]
+        rows += [["Real sequences", *correcting(DATA / "sequences", "planar")]] if DATA.is_dir() else []
+        header = ["Footage", "Tracker", "mIoU before", "After", "Corrections", "Boxes"]
+        show("A corrector that mends only what is flagged", header, rows)
 
 
 if __name__ == "__main__":

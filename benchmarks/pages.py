@@ -1,176 +1,257 @@
-"""The two pages in Chromium, beside the commands that do the same work; and a scripted corrector.
+"""Every action of the two pages in Chromium, on a small and a large input, with the server's peak memory.
+
+An action is timed from the user's event until the page has nothing left to fetch, save or draw.
 
 python benchmarks/pages.py
 """
 
+import os
+import re
 import shutil
-import threading
+import subprocess
+import sys
 import time
+from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
-from common import TEXTRBL, call, run, scratch, show
-from detectors import four_signs
-from labels import render_hard
-from playwright.sync_api import expect, sync_playwright
+from common import TEXTRBL, Cost, call, run, scratch, show
+from playwright.sync_api import sync_playwright
 from scoring import labels_only_dataset, synthetic
 
-from textrbl_ds import Boxes, geometry, open_video, read_boxes
-from textrbl_ds.builder import label
-from textrbl_ds.builder.review import doubts_in
-from textrbl_ds.eval import miou
+from textrbl_ds import write_boxes
+from textrbl_ds.builder.sample.footage import street_take
 from textrbl_ds.formats import records
-from textrbl_ds.leaderboard import Board, serve, submit
-from textrbl_ds.tracking.clip import ClipTracker
+from textrbl_ds.leaderboard import Board, entries, submit
+from textrbl_ds.leaderboard.store import Entry
+from textrbl_ds.video_writer import write_video
 
-expect.set_options(timeout=120_000)
-_STEP = """async (frame) => {
-  const canvas = document.querySelector("#stage canvas"), scrub = document.querySelector("#scrub");
-  const start = performance.now();
-  scrub.value = frame;
-  scrub.dispatchEvent(new Event("input"));
-  while (canvas.dataset.frame != frame) await new Promise((resolve) => setTimeout(resolve));
-  return performance.now() - start;
-}"""
-
-
-def labelling(folder, browser):
-    video = four_signs(folder / "clips")
-    command = run(
-        *TEXTRBL,
-        "track",
-        video,
-        "--out",
-        folder / "t.json",
-        before=lambda: shutil.rmtree(folder / "t-review", ignore_errors=True),
-    )
-    keyframes = read_boxes(video.with_suffix(".json"))
-    video.with_suffix(".json").unlink()
-    server, page = label(folder / "clips"), browser.new_page(viewport={"width": 1500, "height": 950})
-    page.goto(server.url)
-    canvas = page.locator("#stage canvas")
-    expect(canvas).to_have_attribute("data-frame", "3")
-    page.evaluate(_STEP, 0)
-    (zoom, x, y), place = (
-        (float(canvas.get_attribute(f"data-{name}")) for name in ("zoom", "x", "y")),
-        canvas.bounding_box(),
-    )
-    page.keyboard.down("Shift")
-    for left, top, width, height in (keyframes.bbox * zoom + (place["x"] + x, place["y"] + y, 0, 0)).tolist():
-        page.mouse.move(left, top)
-        page.mouse.down()
-        page.mouse.move(left + width, top + height)
-        page.mouse.up()
-    page.keyboard.up("Shift")
-    start = time.perf_counter()
-    page.keyboard.press("t")
-    page.wait_for_function("document.querySelector('#stage canvas').dataset.frame == 264")
-    tracking = time.perf_counter() - start
-    page.wait_for_timeout(1000)
-    jumps = [page.evaluate(_STEP, int(frame)) for frame in np.random.default_rng(0).permutation(264)[:40]]
-    steps = [page.wait_for_timeout(100) or page.evaluate(_STEP, frame) for frame in range(100, 120)]
-    server.close()
-    rows = [
-        [
-            "Track 265 frames of 1080p",
-            f"{tracking:.2f} s",
-            f"{tracking / command.seconds:.2f} of textrbl track ({command})",
-        ],
-        ["Jump to any frame", f"{np.median(jumps):.0f} ms", f"slowest {max(jumps):.0f} ms"],
-        ["Step one frame", f"{np.median(steps):.0f} ms", f"slowest {max(steps):.0f} ms"],
-    ]
-    show("The labelling page", ["Action", "Time", ""], rows)
+# Clips in the folder; and the labelled one's frames, size and kind of street (2 has 9 to 12 lines).
+FOLDERS = {"small": (3, 60, (960, 540), 0), "large": (369, 1000, (1920, 1080), 2)}
+BOARDS = {"small": (3, 3), "large": (37, 1000)}  # test videos and entries
+_WATCH = """
+window.waiting = window.began = 0;
+const plain = window.fetch;
+window.fetch = async (url, ...rest) => {
+  if (!String(url).startsWith("textrbl/") || url.includes("/frame/")) return plain(url, ...rest);
+  waiting += 1;
+  const response = await plain(url, ...rest);
+  const json = response.json.bind(response);
+  response.json = () => json().finally(() => setTimeout(() => (waiting -= 1)));
+  return response;
+};
+const text = (selector) => document.querySelector(selector)?.textContent;
+const shown = () => document.querySelector("#stage canvas")?.dataset.frame == document.querySelector("#scrub")?.value;
+const watch = async ({ timeStamp }) => {
+  window.took = null;
+  do await new Promise((resolve) => setTimeout(resolve));
+  while (waiting || !shown() || (text("#saved") ?? "Saved") != "Saved" || !eval(window.also ?? "true"));
+  window.took = (performance.now() - timeStamp) / 1000;
+};
+for (const name of ["keydown", "pointerup", "input"]) addEventListener(name, watch, true);
+"""
+_BLANK_PAGE = """
+import gradio as gr
+with gr.Blocks(analytics_enabled=False) as page:
+    gr.HTML("<p id='hint'>Blank</p>")
+print(page.launch(prevent_thread_lock=True, quiet=True, ssr_mode=False)[1], flush=True)
+page.block_thread()
+"""
 
 
-def corrected(video, truth):
-    """Look at the frame of each doubt, once. Draw the box if the text shows there and the label is wrong."""
-    keyframes, seen, runs, corrections = truth[truth.keyframe], set(), {}, 0
-    while True:
-        tracker = ClipTracker(video, keyframes, known=runs)
-        boxes, runs, before = tracker.run(), tracker.runs, corrections
-        for doubt in [doubt for doubt in doubts_in(boxes) if (doubt.instance_id, doubt.frame) not in seen]:
-            seen.add((doubt.instance_id, doubt.frame))
-            right, ours = (
-                side[(side.instance_id == doubt.instance_id) & (side.frame == doubt.frame)] for side in (truth, boxes)
+class Page:
+    """A server, started as a user starts it, and one tab on it."""
+
+    def __init__(self, server, browser):
+        start = time.perf_counter()
+        self.url = re.search(r"http://\S+", server.stdout.readline())[0]
+        self.times, self.server = {"Start the server": time.perf_counter() - start}, server
+        self.tab = browser.new_page(viewport={"width": 1500, "height": 950})
+        self.tab.set_default_timeout(300_000)
+        self.tab.add_init_script(_WATCH)
+        # The pages call no other host; Gradio's blank page would.
+        self.tab.route(lambda url: url.startswith("http") and not url.startswith(self.url), lambda route: route.abort())
+        start = time.perf_counter()
+        self.tab.goto(self.url)
+        self.tab.wait_for_function("document.querySelector('#hint')?.textContent")
+        self.times["Open the page"] = time.perf_counter() - start
+
+    def timed(self, name, *actions, until=None):
+        """The median over `actions`. `until` is a condition in JavaScript."""
+        times = []
+        for action in actions:
+            self.tab.wait_for_timeout(100)
+            self.tab.evaluate("(also) => Object.assign(window, { also, took: null })", until)
+            action()
+            times.append(self.tab.wait_for_function("window.took", polling=20).json_value())
+        self.times[name] = np.median(times)
+
+    def key(self, key):
+        return lambda: self.tab.keyboard.press(key)
+
+    def click(self, selector):
+        return lambda: self.tab.click(selector)
+
+    def peak(self):
+        return int(re.search(r"VmHWM:\s*(\d+)", Path(f"/proc/{self.server.pid}/status").read_text())[1]) / 1024
+
+
+@contextmanager
+def served(browser, folder, *command):
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True, cwd=folder) as server:
+        try:
+            yield (page := Page(server, browser))
+            page.tab.close()
+        finally:
+            server.kill()
+
+
+def prepare_folder(folder, size):
+    clips, frames, view, street = FOLDERS[size]
+    take = street_take(street, view, frames, "000", np.random.default_rng(221))
+    write_video(folder / "000.mp4", take.frames)
+    for number in range(1, clips):
+        os.link(folder / "000.mp4", folder / f"{number:03}.mp4")
+        write_boxes(replace(take.labels, videos=(f"{number:03}",)), folder / f"{number:03}.json")
+    write_boxes(replace(take.truth, videos=("001",)), folder / "001.json")
+    return take.truth
+
+
+def labelling(folder, browser, truth):
+    last, first = int(truth.frame.max()), truth[truth.frame == 3]
+    middle = truth[(truth.frame == last // 2) & (truth.instance_id == first.instance_id[0])]
+    with served(browser, folder, *TEXTRBL, "label", ".") as page:
+        tab, key, canvas = page.tab, page.key, page.tab.locator("#stage canvas")
+
+        def draw(bbox):
+            zoom, x, y = (float(canvas.get_attribute(f"data-{name}")) for name in ("zoom", "x", "y"))
+            left, top, width, height = bbox * zoom + (
+                canvas.bounding_box()["x"] + x,
+                canvas.bounding_box()["y"] + y,
+                0,
+                0,
             )
-            if (
-                len(right)
-                and not right.ignore[0]
-                and (ours.ignore[0] or not geometry.iou(ours.bbox, right.bbox)[0] > 0.8)
-            ):
-                keyframes, corrections = (
-                    Boxes.concat([keyframes, replace(right, keyframe=np.ones(1, bool))]),
-                    corrections + 1,
-                )
-        if corrections == before:
-            return boxes, corrections
+            tab.keyboard.down("Shift")
+            tab.mouse.move(left, top)
+            tab.mouse.down()
+            tab.mouse.move(left + width, top + height)
+            tab.mouse.up()
+            tab.keyboard.up("Shift")
+
+        def jump(frame):
+            script = "(scrub, frame) => { scrub.value = frame; scrub.dispatchEvent(new Event('input')); }"
+            return lambda: tab.eval_on_selector("#scrub", script, int(frame))
+
+        page.timed("Jump, in a clip just opened", *map(jump, (last - 7, last // 2 + 9, last // 3, 3)))
+        page.timed("Draw a box", *(lambda bbox=bbox: draw(bbox) for bbox in first.bbox))
+        key("Enter")()
+        page.timed("Type a letter of a transcript", *map(key, "OPEN"))
+        key("Enter")()
+        page.timed("Track", key("t"))
+        page.timed("Jump, once tracked", *map(jump, np.random.default_rng(0).permutation(last)[:20]))
+        page.timed("Step one frame", *[key("ArrowLeft"), key("ArrowRight")] * 5)
+        page.timed("Zoom", key("+"), key("-"), key("0"))
+        page.timed("Next doubt", key("n"))
+        page.timed("", jump(last // 2), key("Escape"), key("c"))
+        page.timed("Correct a box, and track again", key("Control+ArrowRight"))
+        page.timed("Undo the correction", key("Control+z"))
+        page.timed("Ignore", key("i"), key("i"))
+        page.timed("End an instance", key("o"))
+        page.timed("Undo the end", key("Control+z"))
+        page.timed("Trim", key("]"))
+        page.timed("Untrim", page.click("[data-action=untrim]"))
+        page.timed("", key("m"))
+        page.timed("", lambda: draw(middle.bbox[0]))
+        page.timed("Measure mIoU", page.click("[data-action=agreement]"))
+        page.timed("", key("m"), jump(last // 2), lambda: draw(middle.bbox[0]))
+        page.timed("Track backwards", key("b"))
+        page.timed("Delete", key("Delete"))
+        page.timed("Approve", key("a"))
+        page.timed("Suggest, the first time, and track", key("s"))
+        page.timed("Suggest again", key("s"))
+        page.timed("Accept", key("Shift+Y"))
+        page.timed("Open a fully labelled clip", key("j"))
+        page.timed("Edit a copy, and track", page.click("[data-action=copy]"))
+        costs, peak = page.times, page.peak()
+    costs["Floor: textrbl track"] = run(
+        *TEXTRBL, "track", "002.mp4", "--out", "t/t.json", cwd=folder, repeats=1
+    ).seconds
+    return costs, peak
 
 
-def corrector(folder):
-    render_hard(folder, 109)
-    clips = [
-        corrected(open_video(path), read_boxes(folder / "reference" / f"{path.stem}.json"))
-        for path in sorted(folder.glob("*.mp4"))
-    ]
-    agreement = miou(folder / "reference", labels=Boxes.concat([boxes for boxes, _ in clips]))
-    row = [f"{agreement.miou:.3f}", sum(count for _, count in clips), agreement.boxes]
-    show("A corrector that fixes only what is flagged, on hard clips", ["mIoU", "Corrections", "Boxes"], [row])
+def prepare_board(folder, size):
+    videos, count = BOARDS[size]
+    truth, predicted = synthetic(videos, 222)
+    labels_only_dataset(folder / "textrbl", truth)
+    for number in range(6):
+        own = replace(predicted, score=(predicted.score / (number + 1)).round(6))
+        records.write_configs({"raw": own, "blur": own, "lr4x": own.scaled(0.25, 0.25)}, folder / f"{number}.json")
+    board = Board(folder / "textrbl", folder / "textrbl-leaderboard")
+    for number in range(2):
+        board.submit(folder / f"{number}.json", f"Model {number}")
+    summary = board.store.scored(board.truth.fingerprint)[0][1]
+    for number in range(2, count):
+        board.store.put(Entry(id=str(number), name=f"Entry {number}", submitted="9", suffix=".json"), (summary, None))
 
 
 def leaderboard(folder, browser):
-    truth, predicted = synthetic(37, 110)
-    labels_only_dataset(folder / "textrbl", truth)
-    files = [folder / f"{number}.json" for number in range(4)]
-    for number, file in enumerate(files):
-        own = replace(predicted, score=(predicted.score / (number + 1)).round(6))
-        records.write_configs({"raw": own, "blur": own, "lr4x": own.scaled(0.25, 0.25)}, file)
-    command, server = run(*TEXTRBL, "eval", files[0], cwd=folder), serve(folder / "textrbl", folder / "store")
-
-    def opened():
-        page = browser.new_page()
-        page.goto(server.url)
-        page.wait_for_function("document.querySelector('#hint')?.textContent")
-        return page
-
-    empty, waiting = call(lambda: opened().close()), iter(files)
-    ranked = call(lambda: submit(next(waiting), server.url, "x"))
-    page, slowest = opened(), 0
-    (busy := threading.Thread(target=submit, args=(next(waiting), server.url, "x"))).start()
-    while busy.is_alive():
-        slowest = max(
-            slowest,
-            call(lambda: page.evaluate("fetch('textrbl/table', {method: 'POST', body: '{}'}).then(r => r.json())"), 1),
+    with served(browser, folder, *TEXTRBL, "leaderboard") as page:
+        tab, click = page.tab, page.click
+        page.timed("Rank by another metric", lambda: tab.select_option("select[name=metric]", "ap"))
+        page.timed("Sort", click("#ranks th >> text=Date"), click("#ranks th >> text=Date"))
+        tab.focus("input[type=search]")
+        page.timed("Search", *map(page.key, "Model"))
+        page.timed("Show an entry", click("text=Model 0 >> nth=0"))
+        tab.click("[aria-label='Compare Model 0']")
+        page.timed("Compare two", click("[aria-label='Compare Model 1']"))
+        tab.fill("input[type=search]", "")
+        page.timed("Download the CSV", click("#csv"))
+        tab.get_by_role("tab", name="Submit").click()
+        page.timed("Download the template", click("text=Download a template file"))
+        tab.get_by_label("Name", exact=True).fill("Mine")
+        start = time.perf_counter()
+        tab.set_input_files("input[type=file]", folder / "2.json")
+        tab.get_by_label("2.json").wait_for()
+        page.times["Upload"] = time.perf_counter() - start
+        page.timed("Check", click("text=Check only"), until="/is fine/.test(text('#outcome'))")
+        page.timed("Submit", click("#submit"), until="/Stored as/.test(text('#outcome'))")
+        files, times = (folder / f"{number}.json" for number in (4, 5)), page.times
+        times["textrbl submit"] = run(
+            *TEXTRBL, "submit", "3.json", "--url", page.url, "--name=x", cwd=folder, repeats=1
         )
-    page.close()
-    board = Board(folder / "textrbl", folder / "store")
-    entry, summary = board.store.scored(board.truth.fingerprint)[0]
-    for number in range(996):
-        board.store.put(
-            type(entry)(id=str(number), name=f"Entry {number}", submitted=entry.submitted, suffix=".json"),
-            (summary, None),
-        )
-    full = call(lambda: opened().close())
-    server.close()
-    rows = [
-        [
-            f"Upload and rank 3 x {len(predicted):,} boxes",
-            f"{ranked:.2f} s",
-            f"{ranked / command.seconds:.2f} of textrbl eval ({command})",
-        ],
-        ["The slowest view meanwhile", f"{slowest:.2f} s", ""],
-        ["Open with 1,000 entries", f"{full:.2f} s", f"{full / empty:.2f} of an empty board"],
-    ]
-    show("The leaderboard", ["Action", "Time", ""], rows)
+        times["submit()"] = call(lambda: submit(next(files), page.url, "x"), 2)
+        peak = page.peak()
+    times["textrbl entries"] = run(*TEXTRBL, "entries", cwd=folder)
+    times["entries()"] = call(lambda: entries(folder / "textrbl-leaderboard"))
+    times["Floor: textrbl eval"] = run(*TEXTRBL, "eval", "0.json", cwd=folder)
+    return times, peak
+
+
+def report(title, results):
+    rows = {}
+    for times, peak in results.values():
+        for name, cost in times.items():
+            rows.setdefault(name, []).append(cost if isinstance(cost, Cost) else f"{1e3 * cost:,.0f} ms")
+        rows.setdefault("The server's peak", []).append(f"{peak:.0f} MB")
+    show(title, ["Action", *results], [[name, *cells] for name, cells in rows.items() if name])
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-gpu"])
 
 
 def main():
-    with scratch() as folder, sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-gpu", "--disable-quic"]
-        )
-        labelling(folder, browser)
-        leaderboard(folder, browser)
-        corrector(folder / "hard")
+    with scratch() as folder, chromium() as browser:
+        with served(browser, folder, sys.executable, "-c", _BLANK_PAGE) as page:
+            report("Floor: a blank Gradio page", {"blank": (page.times, page.peak())})
+        truths = {size: prepare_folder(folder / size, size) for size in FOLDERS}
+        report("The labelling page", {size: labelling(folder / size, browser, truths[size]) for size in FOLDERS})
+        for size in BOARDS:
+            prepare_board(folder / f"{size}-board", size)
+        report("The leaderboard", {size: leaderboard(folder / f"{size}-board", browser) for size in BOARDS})
 
 
 if __name__ == "__main__":

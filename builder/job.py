@@ -12,12 +12,12 @@ from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder import caches, review
 from textrbl_ds.builder.clip_labels import ClipLabels, read_clip_labels
 from textrbl_ds.builder.sources import Clip
-from textrbl_ds.dataset import stored_images
 from textrbl_ds.errors import InputError
 from textrbl_ds.files import read_state, write_atomically
 from textrbl_ds.formats import write_boxes
 from textrbl_ds.frames import EncodedFrame, Frame
 from textrbl_ds.manifest import Parameters, StoredFile, VideoEntry, difficulty_of
+from textrbl_ds.stored import stored_images
 from textrbl_ds.tracking.clip import ClipTracker
 from textrbl_ds.video import Video, open_video
 
@@ -117,7 +117,7 @@ def _images(
         if tracker:
             tracker.run()
         stored = [stored_images(path, reusable[0].start, frames) for path in reusable[1]]
-        yield ([image for _, _, image in row] for row in zip(*stored))
+        yield ([image.data for image in row] for row in zip(*stored))
         return
     starts = [max(frames.start - parameters.blur_reach, 0)]
     if tracker:
@@ -158,7 +158,7 @@ def run(prepared: Prepared, pool: Executor, ahead: int, advance: Callable[[int],
         caches.write_runs(job.runs, job.footage, tracker.runs)
 
         def fetch(index: int) -> Frame:
-            return EncodedFrame(next(stored_images(paths[0], entry.start, range(index, index + 1)))[2])
+            return EncodedFrame(next(stored_images(paths[0], entry.start, range(index, index + 1))).data)
 
         write_atomically(
             job.staging / SHEET, review.contact_sheet(boxes, labels.frames, review.doubts_in(boxes), fetch)

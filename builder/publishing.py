@@ -1,6 +1,5 @@
 """`publish`: a dataset to the Hugging Face Hub, with or without its test labels."""
 
-import os
 import shutil
 import tempfile
 from dataclasses import dataclass
@@ -34,9 +33,10 @@ class Publication:
 
 
 def _link(source: Path, target: Path) -> None:
+    """Not a hard link, which would mark the file as changed, so that the next build would hash it again."""
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
-        os.link(source, target)
+        target.symlink_to(source)
     except OSError:
         shutil.copyfile(source, target)
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain, compress
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from textrbl_ds import geometry, parallel, schema
+from textrbl_ds import geometry, parallel
 from textrbl_ds.arrays import Array
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.builder.rows import objects_of
 from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
 from textrbl_ds.errors import InputError
 from textrbl_ds.files import PathLike, file_sha256
-from textrbl_ds.frames import EncodedFrame
 from textrbl_ds.manifest import StoredFile, VideoEntry, image_ids
 from textrbl_ds.progress import Progress, silent, stepper
 
@@ -38,35 +38,34 @@ def _file_problem(dataset: Dataset, file: StoredFile) -> str | None:
     return None if intact else f"{file.path} differs from the manifest's hash."
 
 
+def _label_problems(entry: VideoEntry, labels: Boxes) -> Iterator[str]:
+    scored = labels[~labels.ignore]
+    outside = (geometry.area(geometry.clip(scored.bbox, entry.size)) == 0) & (geometry.area(scored.bbox) > 0)
+    if outside.any():
+        first = scored.frame[outside][0]
+        yield f"{entry.video_id} has {outside.sum()} box(es) wholly outside the picture, first on frame {first}."
+    if entry.tracker and (labels.instance_id == NO_ID).any():
+        yield f"{entry.video_id} has tracked boxes without an ID."
+
+
 def _row_problems(dataset: Dataset, entry: VideoEntry, labels: Boxes) -> Iterator[str]:
     """Every config must show the same moments, at its size, with the split's labels."""
     labels, moments = labels[~labels.outside].sorted(), set()
     if len(labels.between(entry.frames)) < len(labels):
         yield f"{entry.video_id} has labels outside its frames {entry.start} to {entry.end}."
         return
-    scored = labels[~labels.ignore]
-    if (
-        outside := (geometry.area(geometry.clip(scored.bbox, entry.size)) == 0) & (geometry.area(scored.bbox) > 0)
-    ).any():
-        yield (
-            f"{entry.video_id} has {outside.sum()} box(es) wholly outside the picture, first on frame"
-            f" {scored.frame[outside][0]}."
-        )
-    if entry.tracker and (labels.instance_id == NO_ID).any():
-        yield f"{entry.video_id} has tracked boxes without an ID."
+    yield from _label_problems(entry, labels)
+    expected = {"frame": list(entry.frames), "image_id": image_ids(entry.video_id, np.array(entry.frames)).tolist()}
     for config, file in entry.files.items():
-        rows = pq.ParquetFile(dataset.file(file.path)).read([name for name in schema.ROW if name != "image"])
+        with pq.ParquetFile(dataset.file(file.path)) as stored:
+            rows = stored.read([*expected, "width", "height", "timestamp", "objects"], use_threads=False)
         size = dataset.parameters.size_in(config, entry.size)
-        expected = {"frame": list(entry.frames), "image_id": image_ids(entry.video_id, np.array(entry.frames)).tolist()}
-        expected |= {"width": [size[0]] * len(rows), "height": [size[1]] * len(rows)}
-        yield from (
-            f"{file.path} has the wrong {name}."
-            for name, values in expected.items()
-            if rows[name].to_pylist() != values
-        )
+        for name, values in (expected | {"width": [size[0]] * len(rows), "height": [size[1]] * len(rows)}).items():
+            if rows[name].to_pylist() != values:
+                yield f"{file.path} has the wrong {name}."
         if not rows["objects"].equals(pa.chunked_array([objects_of(dataset.in_config(labels, config), entry.frames)])):
             yield f"{file.path} has other boxes than labels/{entry.split}.parquet."
-        if EncodedFrame(next(dataset.images(entry, config))[2]).size != size:
+        if next(dataset.frames(entry, config)).size != size:
             yield f"{file.path} has images of another size than its rows say."
         moments.add(tuple(rows["timestamp"].to_pylist()))
     if len(moments) > 1:
@@ -86,43 +85,36 @@ def _thumbnails(dataset: Dataset, entry: VideoEntry) -> list[Array]:
     return looks
 
 
-def _leaks(dataset: Dataset, entries: list[VideoEntry]) -> Iterator[str]:
+def _leaks(entries: list[VideoEntry], looks: Array) -> Iterator[str]:
     """The same file, or the same pictures in another encoding, in two splits."""
-    if not entries:
-        return
-    looks: Array = np.array(parallel.each(lambda entry: _thumbnails(dataset, entry), entries))
     splits, hashes = (np.array([getattr(entry, name) for entry in entries]) for name in ("split", "source_sha256"))
     for number, entry in enumerate(entries):
         alike = np.einsum("vad,ad->va", looks[:number], looks[number]).min(1, initial=1) > SAME_PICTURE
-        for other in np.flatnonzero(
-            (alike | (hashes[:number] == hashes[number])) & (splits[:number] != entry.split)
-        ).tolist():
-            yield (
-                f"{entries[other].video_id} ({entries[other].split}) and {entry.video_id} ({entry.split}) are the"
-                " same footage."
-            )
+        leaked = (alike | (hashes[:number] == hashes[number])) & (splits[:number] != entry.split)
+        for other in compress(entries, leaked):
+            yield f"{other.video_id} ({other.split}) and {entry.video_id} ({entry.split}) are the same footage."
 
 
 def verify(dataset: PathLike = DEFAULT_FOLDER, progress: Progress = silent) -> Verification:
     """Checks hashes, pairing, boxes, IDs, and that no footage is in two splits."""
     source = Dataset(dataset)
-    manifest = source.manifest
-    advance = stepper(progress, "Checking files", len(files := manifest.stored_files()))
+    manifest, advance = source.manifest, stepper(progress, "Checking videos", len(source.entries))
+    damaged = {name: problem for name, file in manifest.labels.items() if (problem := _file_problem(source, file))}
+    readable = [split for split in manifest.splits if split not in (*damaged, *manifest.hidden_splits)]
+    labels = {name: boxes for split in readable for name, boxes in source.labels(split).by_video()}
+    looks: dict[str, list[Array]] = {}
 
-    def check(file: StoredFile) -> str | None:
+    def check(entry: VideoEntry) -> list[str]:
+        problems = [problem for file in entry.files.values() if (problem := _file_problem(source, file))]
+        if not problems:
+            looks[entry.video_id] = _thumbnails(source, entry)
+            if entry.split not in damaged:
+                problems += _row_problems(source, entry, labels.get(entry.video_id, Boxes.empty()))
         advance(1)
-        return _file_problem(source, file)
+        return problems
 
-    damaged = {file.path: problem for file, problem in zip(files, parallel.each(check, files)) if problem}
-    problems = list(damaged.values())
-    whole = [
-        entry for entry in manifest.videos if damaged.keys().isdisjoint(file.path for file in entry.files.values())
-    ]
-    for split in manifest.splits:
-        if split in manifest.labels and manifest.labels[split].path in damaged:
-            continue
-        labels = {} if split in manifest.hidden_splits else dict(source.labels(split).by_video())
-        for entry in (entry for entry in whole if entry.split == split):
-            problems += _row_problems(source, entry, labels.get(entry.video_id, Boxes.empty()))
-    problems += _leaks(source, whole)
-    return Verification(not problems, len(files), sum(len(entry.frames) for entry in manifest.videos), problems)
+    problems = [*damaged.values(), *chain.from_iterable(parallel.each(check, manifest.videos))]
+    whole = [entry for entry in manifest.videos if entry.video_id in looks]
+    problems += _leaks(whole, np.array([looks[entry.video_id] for entry in whole]))
+    frames = sum(len(entry.frames) for entry in manifest.videos)
+    return Verification(not problems, len(manifest.stored_files()), frames, problems)

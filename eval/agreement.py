@@ -66,7 +66,7 @@ def ious_with(manual: Boxes, labels: Boxes, partners: Ints) -> Floats:
 
 def _against_dataset(manual: Boxes, dataset: Dataset, notes: list[str]) -> tuple[Boxes, Boxes]:
     """The manual boxes inside the dataset's clips, and the labels of their splits."""
-    entries = {entry.video_id: entry for entry in dataset.manifest.videos}
+    entries = dataset.entries
     manual.refuse(
         manual.video_numbers(dict.fromkeys(entries, 0)) < 0, "the dataset has no video {video}. Give video_id."
     )
@@ -101,7 +101,7 @@ def miou(manual: Any = None, dataset: PathLike = DEFAULT_FOLDER, *, labels: Any 
     if manual is not None:
         subset = as_labels(manual, "manual").boxes
     elif (stored := Dataset(dataset).manual()) is not None:
-        subset = stored.of_videos(entry.video_id for entry in Dataset(dataset).manifest.videos)
+        subset = stored.of_videos(Dataset(dataset).entries)
     else:
         raise InputError(f"{Path(dataset)}: it holds no manual subset. Name a file, or build with --manual PATH.")
     subset.refuse(subset.frame < 0, "a manual box needs video_id and frame.")

@@ -12,6 +12,7 @@ from textrbl_ds.eval.matching import Matching, match
 
 # Boxes of both sides. A batch's arrays stay in the cache, and the next batch uses their memory again.
 BATCH = 200_000
+_WORTH_A_CORE = 30_000
 _Counts = TypeVar("_Counts", bound=tuple[Any, ...])
 
 
@@ -22,7 +23,8 @@ def counted_in_batches(
     truths, predictions = (np.bincount(side.video, minlength=len(truth.videos)) for side in (truth, predicted))
     before = np.cumsum([np.append(0, truths), np.append(0, predictions)], axis=1)
     boxes = len(truth) + len(predicted)
-    cuts = np.searchsorted(before.sum(0), np.linspace(0, boxes, boxes // BATCH + 2)[1:-1]).tolist()
+    batches = max(boxes // BATCH + 1, min(parallel.cores(), boxes // _WORTH_A_CORE))
+    cuts = np.searchsorted(before.sum(0), np.arange(1, batches) * boxes / batches).tolist()
     edges = sorted({0, *cuts, len(truth.videos)})
     order = np.argsort(predicted.video.astype(np.min_scalar_type(len(truth.videos))), kind="stable")
 
@@ -35,4 +37,5 @@ def counted_in_batches(
 
 def added(parts: Sequence[_Counts]) -> _Counts:
     """The sum of named tuples, field by field."""
-    return type(parts[0])(*map(sum, zip(*parts)))
+    totals: list[Any] = [sum(field) for field in zip(*parts)]
+    return type(parts[0])(*totals)

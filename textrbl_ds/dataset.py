@@ -15,6 +15,7 @@ from textrbl_ds.formats import read_boxes
 from textrbl_ds.formats.document import Document
 from textrbl_ds.frames import EncodedFrame, Frame
 from textrbl_ds.manifest import MANIFEST, SPLITS, VideoEntry, read_manifest
+from textrbl_ds.stored import RowGroup, StoredImage, row_groups, stored_images
 
 DEFAULT_FOLDER = "textrbl"
 
@@ -41,6 +42,7 @@ class Dataset:
             )
         self.manifest = read_manifest(self.file(MANIFEST))
         self.parameters = self.manifest.parameters
+        self.entries = {entry.video_id: entry for entry in self.manifest.videos}
 
     def file(self, name: str) -> Path:
         """The local path of one of the dataset's files, downloaded if need be."""
@@ -66,10 +68,9 @@ class Dataset:
         return videos
 
     def video(self, video_id: str) -> VideoEntry:
-        entries = {entry.video_id: entry for entry in self.manifest.videos}
-        if video_id not in entries:
-            raise InputError(f"{self.location}: it has no video {video_id!r}.{did_you_mean(video_id, entries)}")
-        return entries[video_id]
+        if video_id not in self.entries:
+            raise InputError(f"{self.location}: it has no video {video_id!r}.{did_you_mean(video_id, self.entries)}")
+        return self.entries[video_id]
 
     def labels(self, split: str, quads: bool = True) -> Boxes:
         """A split's labels in Raw pixels. Without their quads they load in a third of the time."""
@@ -87,41 +88,16 @@ class Dataset:
         return None if stored is None else read_boxes(self.file(stored.path))
 
     def in_config(self, boxes: Boxes, config: str) -> Boxes:
-        size = {entry.video_id: self.parameters.size_in(config, entry.size) for entry in self.manifest.videos}
-        sizes = np.array([size.get(name, (0, 0)) for name in boxes.videos], dtype=np.int64).reshape(-1, 2)
-        return in_config(boxes, self.parameters.scale_of(config), sizes)
+        sizes = [self.entries[name].size if name in self.entries else (0, 0) for name in boxes.videos]
+        scale = self.parameters.scale_of(config)
+        return in_config(boxes, scale, np.array(sizes, dtype=np.int64).reshape(-1, 2) // scale)
 
-    def images(self, entry: VideoEntry, config: str, frames: range | None = None) -> Iterator[tuple[int, float, bytes]]:
-        """Each frame's number, timestamp and encoded image."""
+    def row_groups(self, entry: VideoEntry, config: str, frames: range) -> Iterator[RowGroup]:
+        return row_groups(self.file(entry.files[self.config(config)].path), entry.start, frames)
+
+    def images(self, entry: VideoEntry, config: str, frames: range | None = None) -> Iterator[StoredImage]:
         return stored_images(self.file(entry.files[self.config(config)].path), entry.start, frames or entry.frames)
-
-    def images_around(self, entry: VideoEntry, config: str, frame: int) -> dict[int, bytes]:
-        """The images of the row group that holds `frame`, which is read whole anyway."""
-        stored = stored_images(
-            self.file(entry.files[config].path), entry.start, range(frame, frame + 1), whole_groups=True
-        )
-        return {index: image for index, _, image in stored}
 
     def frames(self, entry: VideoEntry, config: str, frames: range | None = None) -> Iterator[Frame]:
         for index, timestamp, image in self.images(entry, config, frames):
             yield EncodedFrame(image, index, timestamp)
-
-
-def stored_images(
-    path: Path, start: int, frames: range, whole_groups: bool = False
-) -> Iterator[tuple[int, float, bytes]]:
-    """From one video's Parquet file, whose first row is frame `start`, reading only the row groups that are needed."""
-    import pyarrow as pa
-    import pyarrow.parquet as pq
-
-    try:
-        with pq.ParquetFile(path) as file:
-            for group in range(file.num_row_groups):
-                held = range(start, start := start + file.metadata.row_group(group).num_rows)
-                if wanted := [index for index in held if index in frames]:
-                    table = file.read_row_group(group, ["image", "timestamp"], use_threads=False)
-                    images, timestamps = table["image"].chunk(0).field("bytes"), table["timestamp"].to_pylist()
-                    for index in held if whole_groups else wanted:
-                        yield index, timestamps[index - held.start], images[index - held.start].as_py()
-    except (pa.ArrowException, OSError) as error:
-        raise InputError(f"{path}: this file is damaged ({error}). Delete it and build again.") from None

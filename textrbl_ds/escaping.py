@@ -1,4 +1,4 @@
-"""Users' text, made to stay text in CSV, Markdown and LaTeX."""
+"""Users' text, made to stay text in CSV, XML, Markdown and LaTeX."""
 
 import csv
 import io
@@ -17,6 +17,10 @@ _LATEX = {char: "\\" + char for char in "&%$#_{}"} | {
     "*": "{*}",
     "\n": " ",
 }
+# XML has no way to write most control characters, and reads a bare line end in an attribute as a space.
+_XML = dict.fromkeys([*range(32), 0xFFFE, 0xFFFF], " ") | str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\t": "&#9;", "\n": "&#10;", "\r": "&#13;"}
+)
 
 
 def csv_text(rows: Iterable[Iterable[object]]) -> str:
@@ -31,6 +35,11 @@ def csv_text(rows: Iterable[Iterable[object]]) -> str:
 def from_csv(cell: str) -> str:
     """Undoes the apostrophe of `csv_text`."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def xml(text: object) -> str:
+    """For an element's content, or an attribute in double quotes."""
+    return str(text).translate(_XML)
 
 
 def markdown(text: str) -> str:

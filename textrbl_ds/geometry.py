@@ -5,6 +5,7 @@ import numpy as np
 from textrbl_ds.arrays import Floats, Ints
 
 Size = tuple[int, int]
+_CLOCKWISE = np.array([0, 1, 2, 1, 2, 3, 0, 3])  # of left, top, right, bottom
 
 
 def area(boxes: Floats) -> Floats:
@@ -41,8 +42,7 @@ def clip(boxes: Floats, size: Size | Ints) -> Floats:
 
 def quads_of(boxes: Floats) -> Floats:
     """The corners of each box, clockwise from the top left."""
-    x, y, width, height = np.moveaxis(boxes, -1, 0)
-    return np.stack([x, y, x + width, y, x + width, y + height, x, y + height], axis=-1)
+    return np.concatenate([boxes[..., :2], boxes[..., :2] + boxes[..., 2:]], axis=-1).take(_CLOCKWISE, axis=-1)
 
 
 def bounds(polygons: Floats) -> Floats:

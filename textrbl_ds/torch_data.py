@@ -11,6 +11,7 @@ from textrbl_ds.errors import InputError
 from textrbl_ds.files import PathLike
 from textrbl_ds.frames import EncodedFrame
 from textrbl_ds.manifest import VideoEntry
+from textrbl_ds.stored import RowGroup
 
 try:
     import torch
@@ -26,7 +27,7 @@ class _Frames(torch.utils.data.Dataset[Item]):
         self._videos = self.source.videos(split)
         self._starts = [0, *accumulate(len(video.frames) for video in self._videos)]
         # The row group last read of each config, since frames are often asked for in order.
-        self._held: dict[str, tuple[str, dict[int, bytes]]] = {}
+        self._held: dict[str, tuple[str, RowGroup]] = {}
 
     def __len__(self) -> int:
         return self._starts[-1]
@@ -38,17 +39,16 @@ class _Frames(torch.utils.data.Dataset[Item]):
 
     def image(self, entry: VideoEntry, frame: int, config: str) -> torch.Tensor:
         """`[RGB, row, column]` bytes."""
-        video, images = self._held.get(config, ("", {}))
-        if video != entry.video_id or frame not in images:
-            images = self.source.images_around(entry, config, frame)
-            self._held[config] = entry.video_id, images
-        rgb = EncodedFrame(images[frame]).rgb
+        video, group = self._held.get(config, ("", None))
+        if group is None or video != entry.video_id or frame not in group.frames:
+            group = next(self.source.row_groups(entry, config, range(frame, frame + 1)))
+            self._held[config] = entry.video_id, group
+        rgb = EncodedFrame(group.image(frame).data).rgb
         return torch.from_numpy(rgb if rgb.flags.writeable else rgb.copy()).permute(2, 0, 1)
 
 
 class TextFrames(_Frames):
-    """`image`, `boxes` (x, y, width, height), `quads`, `instance_ids`, `ignore`, `texts`, `video_id`, `frame`,
-    `config`.
+    """One labelled frame an item; `boxes` are x, y, width, height.
 
     With `config="mix"` the configs take turns, so it is as long as each of them; `set_epoch` moves the turns on.
     """

@@ -2,9 +2,10 @@
 
 import re
 import reprlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from hashlib import sha256
 from itertools import chain
 from operator import itemgetter
@@ -48,7 +49,8 @@ class Coded:
         return self.words[self.codes[row]]
 
 
-def field_name(name: object) -> str:
+@lru_cache(256)
+def field_name(name: Hashable) -> str:
     """The record field that a heading such as `Video ID` means; other headings come back in lower case."""
     plain = re.sub(r"[\s_-]", "", str(name)).lower()
     return _SPELLINGS.get(plain, plain)
@@ -158,7 +160,10 @@ class _Reader:
         with suppress(*_NOT_A_NUMBER):
             if isinstance(values, np.ndarray):
                 return values.astype(np.float64, copy=False).reshape(self.length, width)
-            if set(map(type, values)) <= {list, tuple} and set(map(len, values)) == {width}:
+            if type(None) in (kinds := set(map(type, values))):
+                blank = BLANKS[name].tolist()
+                values = [blank if value is None else value for value in values]
+            if kinds <= {list, tuple, type(None)} and set(map(len, values)) == {width}:
                 return np.fromiter(chain.from_iterable(values), np.float64, self.length * width).reshape(-1, width)
 
         def read(value: Any) -> Floats:

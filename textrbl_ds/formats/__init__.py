@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -45,6 +46,7 @@ FORMATS = {
 LABEL_SUFFIXES = (*records.SUFFIXES, ".txt", ".xml")
 
 
+@cache
 def _module(name: str) -> ModuleType:
     return import_module(f"{__name__}.{FORMATS[one_of('format', name, FORMATS)]}")
 

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from textrbl_ds import geometry
+from textrbl_ds import escaping, geometry
 from textrbl_ds.arrays import groups
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.files import safe_stem
@@ -15,12 +15,31 @@ from textrbl_ds.formats import shapes
 from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.folders import write_one_or_many
 from textrbl_ds.formats.labels import Labels
-from textrbl_ds.formats.markup import add, xml_bytes
 
+_SIDES = ("xtl", "ytl", "xbr", "ybr")
 _OUTLINED = ("box", "polygon", "polyline")
 # Our fields travel as attributes, because CVAT numbers tracks anew and makes every imported shape a keyframe.
 _ATTRIBUTES = {"text": "text", "instance_id": "text", "ignore": "checkbox", "tracked": "text"}
 _UNMOVED = 0.02  # pixels; CVAT rounds to hundredths
+
+_HEAD = """<?xml version="1.0" encoding="utf-8"?>
+<annotations>
+  <version>1.1</version>
+  <meta><task>
+    <name>{}</name><mode>interpolation</mode><start_frame>{}</start_frame><stop_frame>{}</stop_frame>
+    <labels><label><name>text</name><attributes>
+{}
+    </attributes></label></labels>{}
+  </task></meta>"""
+_DECLARATION = (
+    "      <attribute><name>{0}</name><mutable>True</mutable><input_type>{1}</input_type>"
+    "<default_value>{2}</default_value><values>{2}</values></attribute>"
+)
+_SIZE = "\n    <original_size><width>{}</width><height>{}</height></original_size>"
+_VALUES = "".join(f'      <attribute name="{name}">{{}}</attribute>\n' for name in _ATTRIBUTES)
+_CORNERS = " ".join(f'{name}="{shapes.NUMBER}"' for name in _SIDES)
+_POINTS = 'points="{}"'.format(";".join([f"{shapes.NUMBER},{shapes.NUMBER}"] * 4))
+_TRACKED = " ".join([shapes.NUMBER] * 13)  # the confidence, box and quad
 
 
 def claims(document: Document) -> bool:
@@ -30,7 +49,7 @@ def claims(document: Document) -> bool:
 def _geometry(shape: Element) -> dict[str, Any]:
     if shape.tag != "box":
         return shapes.outline([point.split(",") for point in shape.attrib["points"].split(";")])
-    left, top, right, bottom = (float(shape.attrib[name]) for name in ("xtl", "ytl", "xbr", "ybr"))
+    left, top, right, bottom = (float(shape.attrib[name]) for name in _SIDES)
     return shapes.turned_box([left, top, right - left, bottom - top], float(shape.get("rotation", 0)))
 
 
@@ -45,8 +64,8 @@ def _record(shape: Element) -> dict[str, Any]:
     if tracked := attributes.get("tracked"):
         # A tracked shape that nobody moved is still a tracked box; one that was moved is a keyframe, and is not lost.
         confidence, *numbers = map(float, tracked.split())
-        now = record.get("quad") or geometry.quads_of(np.array(record["bbox"]))
-        if np.allclose(now, numbers[4:], atol=_UNMOVED, rtol=0):
+        now = record.get("quad") or geometry.quads_of(np.array(record["bbox"])).tolist()
+        if all(abs(a - b) <= _UNMOVED for a, b in zip(now, numbers[4:], strict=True)):
             record |= {"keyframe": False, "confidence": None if confidence < 0 else confidence, "bbox": numbers[:4]}
             record |= {"quad": numbers[4:]} if shape.tag == "polygon" else {}
         elif confidence == 0:
@@ -102,62 +121,39 @@ def read(document: Document) -> Labels:
     return Labels(boxes, whole_tracks=step == 1, frames=frames, sizes=sizes, sparse=step > 1)
 
 
-def _add_shape(track: Element, boxes: Boxes, row: int, quad: list[float], frame: int, polygon: bool) -> None:
-    x, y, width, height = boxes.bbox[row].tolist()
-    corners = dict(zip(("xtl", "ytl", "xbr", "ybr"), map(shapes.number, (x, y, x + width, y + height))))
-    points = {"points": ";".join(f"{shapes.number(a)},{shapes.number(b)}" for a, b in zip(quad[0::2], quad[1::2]))}
-    state = {"frame": frame, "outside": int(frame != boxes.frame[row]), "occluded": 0, "keyframe": 1, "z_order": 0}
-    shape = add(track, "polygon" if polygon else "box", **state, **(points if polygon else corners))
-    key, confidence = int(boxes.instance_id[row]), float(np.nan_to_num(boxes.confidence[row], nan=-1))
-    values = {
-        "text": boxes.text[row] or "",
-        "instance_id": "" if key == NO_ID else boxes.id_names.get(key, key),
-        "ignore": str(bool(boxes.ignore[row])).lower(),
-        "tracked": ""
-        if boxes.keyframe[row]
-        else " ".join(map(shapes.number, (confidence, x, y, width, height, *quad))),
-    }
-    for name, value in values.items():
-        add(shape, "attribute", value, name=name)
+def _shapes(boxes: Boxes, end: int) -> Iterator[str]:
+    """One track's, each followed by an `outside` shape if the next frame has none."""
+    polygon, frames, key = boxes.has_quad.any(), boxes.frame.tolist(), int(boxes.instance_id[0])
+    tag = "polygon" if polygon else "box"
+    name = "" if key == NO_ID else escaping.xml(boxes.id_names.get(key, key))
+    columns = (
+        boxes.bbox,
+        boxes.outlines,
+        boxes.text,
+        boxes.ignore,
+        boxes.keyframe,
+        np.nan_to_num(boxes.confidence, nan=-1),
+    )
+    for frame, following, row in zip(frames, [*frames[1:], end + 1], zip(*(column.tolist() for column in columns))):
+        (x, y, width, height), quad, text, ignore, keyframe, confidence = row
+        place = _POINTS.format(*quad) if polygon else _CORNERS.format(x, y, x + width, y + height)
+        tracked = "" if keyframe else _TRACKED.format(confidence, x, y, width, height, *quad)
+        attributes = _VALUES.format(escaping.xml(text or ""), name, str(ignore).lower(), tracked)
+        for at in range(frame, min(following, frame + 2)):
+            state = f'frame="{at}" outside="{at - frame}" occluded="0" keyframe="1" z_order="0"'
+            yield f"    <{tag} {state} {place}>\n{attributes}    </{tag}>"
 
 
 def _xml(video: str, boxes: Boxes, labels: Labels) -> bytes:
-    root, frames = Element("annotations"), labels.frames_of(video, boxes) or [0]
-    add(root, "version", "1.1")
-    task = add(add(root, "meta"), "task")
-    for name, value in {
-        "name": video,
-        "mode": "interpolation",
-        "start_frame": frames[0],
-        "stop_frame": frames[-1],
-    }.items():
-        add(task, name, value)
-    label = add(add(task, "labels"), "label")
-    add(label, "name", "text")
-    declared = add(label, "attributes")
-    for name, kind in _ATTRIBUTES.items():
-        attribute, default = add(declared, "attribute"), "false" * (kind == "checkbox")
-        for tag, text in {
-            "name": name,
-            "mutable": "True",
-            "input_type": kind,
-            "default_value": default,
-            "values": default,
-        }.items():
-            add(attribute, tag, text)
-    if video in labels.sizes:
-        size = add(task, "original_size")
-        for name, side in zip(("width", "height"), labels.sizes[video]):
-            add(size, name, side)
+    frames, size = labels.frames_of(video, boxes) or [0], labels.sizes.get(video)
+    declared = [_DECLARATION.format(name, kind, "false" * (kind == "checkbox")) for name, kind in _ATTRIBUTES.items()]
+    extent = _SIZE.format(*size) if size else ""
+    lines = [_HEAD.format(escaping.xml(video), frames[0], frames[-1], "\n".join(declared), extent)]
     keys = np.where(boxes.instance_id == NO_ID, -2 - np.arange(len(boxes)), boxes.instance_id)
-    outlines, has_quad = boxes.outlines.tolist(), boxes.has_quad
     for number, (_, rows) in enumerate(groups(keys)):
-        track, shown = add(root, "track", id=number, label="text", source="file"), boxes.frame[rows].tolist()
-        polygon = bool(has_quad[rows].any())
-        for row, frame, following in zip(rows.tolist(), shown, [*shown[1:], frames[-1] + 1]):
-            for at in range(frame, min(following, frame + 2)):
-                _add_shape(track, boxes, row, outlines[row], at, polygon)
-    return xml_bytes(root)
+        shown = _shapes(boxes[rows], frames[-1])
+        lines += [f'  <track id="{number}" label="text" source="file">', *shown, "  </track>"]
+    return "\n".join([*lines, "</annotations>\n"]).encode()
 
 
 def write(labels: Labels, path: Path) -> None:

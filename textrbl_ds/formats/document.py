@@ -34,11 +34,11 @@ class Document:
     name: str  # as messages show it
     data: bytes
 
-    @property
+    @cached_property
     def suffix(self) -> str:
         return PurePath(self.name).suffix.lower()
 
-    @property
+    @cached_property
     def stem(self) -> str:
         return name_of(PurePath(self.name).stem)
 

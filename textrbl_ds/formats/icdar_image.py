@@ -15,6 +15,7 @@ from textrbl_ds.formats.folders import write_files
 from textrbl_ds.formats.labels import Labels, place_of
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
+_CORNERS = ",".join([shapes.NUMBER] * 8)
 _SCORE = re.compile(r"0?\.\d+|1\.0+")
 _QUADS = [re.compile(rf"\s*((?:{_NUMBER} *{mark} *){{7}}{_NUMBER}) *(?:{mark}(.*))?") for mark in ",;\t"]
 _BOX = re.compile(
@@ -33,7 +34,7 @@ def read(document: Document) -> Labels:
         if not (match := next(filter(None, (pattern.fullmatch(line) for pattern in (*_QUADS, _BOX))), None)):
             problem = "expected x1,y1,x2,y2,x3,y3,x4,y4,text (ICDAR 2015) or left,top,right,bottom,text (ICDAR 2013)."
             raise document.error(problem, f"line {number}")
-        numbers = [float(part) for part in re.findall(_NUMBER, match[1])]
+        numbers = list(map(float, match[1].replace(",", " ").replace(";", " ").split()))
         text = next((group for group in match.groups()[1:] if group is not None), "").strip()
         record: dict[str, object] = {"frame": frame}
         if len(numbers) == 8:
@@ -52,16 +53,10 @@ def read(document: Document) -> Labels:
 def write(labels: Labels, path: Path) -> None:
     """A folder or zip of ICDAR 2015 files: `res_` with a confidence if every box has a score, otherwise `gt_`."""
     files, scored = {}, len(labels.boxes) and not np.isnan(labels.boxes.score).any()
-    for video, frame, boxes in labels.images():
+    for video, frame, shown in labels.images():
         lines = []
-        for quad, text, score, ignore in zip(boxes.outlines.tolist(), boxes.text, boxes.score, boxes.ignore):
-            said = (
-                shapes.DONT_CARE[0]
-                if ignore
-                else f"{score:.6f}"
-                if scored and not text
-                else " ".join((text or "").splitlines())
-            )
-            lines.append(",".join([*map(shapes.number, quad), said]) + "\n")
+        for quad, text, score, ignore in shown:
+            said = f"{score:.6f}" if scored and not text else " ".join((text or "").splitlines())
+            lines.append(f"{_CORNERS.format(*quad)},{shapes.DONT_CARE[0] if ignore else said}\n")
         files[f"{'res' if scored else 'gt'}_{labels.image_stem(video, frame)}.txt"] = "".join(lines).encode()
     write_files(files, path)

@@ -1,16 +1,19 @@
-"""Robust Reading video XML, (ICDAR 2013, ICDAR 2015, DSText): `Frames/frame/object/Point`, frames from 1."""
+"""Robust Reading video XML (ICDAR 2013, ICDAR 2015, DSText): `Frames/frame/object/Point`, frames from 1."""
 
 import re
+from collections import Counter
+from itertools import islice
 from pathlib import Path
-from xml.etree.ElementTree import Element
 
+from textrbl_ds import escaping
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.files import safe_stem
 from textrbl_ds.formats import shapes
 from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.folders import write_one_or_many
 from textrbl_ds.formats.labels import Labels
-from textrbl_ds.formats.markup import add, xml_bytes
+
+_POINTS = "\n".join([f'      <Point x="{shapes.NUMBER}" y="{shapes.NUMBER}" />'] * 4)
 
 
 def video_name(document: Document) -> str:
@@ -42,15 +45,16 @@ def read(document: Document) -> Labels:
 
 
 def _xml(boxes: Boxes) -> bytes:
-    root = Element("Frames")
-    for frame, own in boxes.by_frame():
-        parent = add(root, "frame", ID=frame + 1)
-        for key, quad, text, ignore in zip(own.instance_id.tolist(), own.outlines.tolist(), own.text, own.ignore):
-            named = {} if key == NO_ID else {"ID": own.id_names.get(key, key)}
-            item = add(parent, "object", Transcription=shapes.DONT_CARE[1] if ignore else text or "", **named)
-            for x, y in zip(quad[0::2], quad[1::2]):
-                add(item, "Point", x=shapes.number(x), y=shapes.number(y))
-    return xml_bytes(root)
+    rows = zip(boxes.instance_id.tolist(), boxes.text, boxes.ignore.tolist(), boxes.outlines.tolist())
+    lines = ['<?xml version="1.0" encoding="utf-8"?>', "<Frames>"]
+    for frame, count in Counter(boxes.frame.tolist()).items():
+        lines.append(f'  <frame ID="{frame + 1}">')
+        for key, text, ignore, quad in islice(rows, count):
+            said = escaping.xml(shapes.DONT_CARE[1] if ignore else text or "")
+            named = "" if key == NO_ID else f' ID="{escaping.xml(boxes.id_names.get(key, key))}"'
+            lines += [f'    <object Transcription="{said}"{named}>', _POINTS.format(*quad), "    </object>"]
+        lines.append("  </frame>")
+    return "\n".join([*lines, "</Frames>\n"]).encode()
 
 
 def write(labels: Labels, path: Path) -> None:

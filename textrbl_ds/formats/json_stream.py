@@ -12,6 +12,8 @@ from typing import Any, get_args
 import msgspec
 import numpy as np
 
+from textrbl_ds.boxes import BLANKS
+
 PIECE_BYTES = 1 << 19
 _BETWEEN_ITEMS = re.compile(rb"\}\s*,(?=\s*\{)")
 _LINE_END = re.compile(rb"\n")
@@ -37,10 +39,10 @@ def _cut(data: memoryview, boundary: re.Pattern[bytes]) -> Iterator[tuple[memory
 
 
 class _PieceReader:
-    """Gives records. Once a first record shows the fields, pieces that hold just those are typed columns instead."""
+    """Gives records. Once those show the file's fields, pieces that hold no others are typed columns instead."""
 
     def __init__(self, lines: bool) -> None:
-        self._lines, self._names = lines, list[str]()
+        self._lines, self._names = lines, set[str]()
 
     def _decoded(self, piece: bytes | memoryview, record: Any) -> list[Any]:
         if self._lines:
@@ -48,19 +50,22 @@ class _PieceReader:
         return msgspec.json.decode(piece, type=list[record])
 
     def __call__(self, piece: bytes | memoryview) -> Piece:
-        if self._names:
-            with suppress(msgspec.ValidationError, OverflowError):
-                records = self._decoded(piece, _record_type(*self._names))
+        if self._names and self._names <= _TYPES.keys():
+            with suppress(msgspec.ValidationError, OverflowError, TypeError):
+                records = self._decoded(piece, _record_type(frozenset(self._names)))
                 return {name: _column(name, list(map(attrgetter(name), records))) for name in self._names}
-        records = self._decoded(piece, Any)
-        if records and isinstance(records[0], dict) and records[0].keys() <= _TYPES.keys():
-            self._names = list(records[0])
+        records = self._decoded(piece, dict)
+        self._names.update(*records)
         return records
 
 
 @cache
-def _record_type(*names: str) -> type:
-    return msgspec.defstruct("Record", [(name, _TYPES[name]) for name in names], gc=False, forbid_unknown_fields=True)
+def _record_type(names: frozenset[str]) -> type:
+    blanks = {name: BLANKS[name].tolist() if name in BLANKS else None for name in names}
+    fields = [
+        (name, _TYPES[name], tuple(blank) if isinstance(blank, list) else blank) for name, blank in blanks.items()
+    ]
+    return msgspec.defstruct("Record", fields, gc=False, forbid_unknown_fields=True)
 
 
 def _column(name: str, values: list[Any]) -> Any:

@@ -1,9 +1,12 @@
 """`Labels`: a label file's boxes, and what else the file says about them."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import islice
+from typing import NamedTuple
 
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.files import safe_stem
@@ -14,6 +17,15 @@ def place_of(image_stem: str) -> tuple[str, int]:
     """An image's video and frame: a photograph is frame 0 of its own."""
     match = re.fullmatch(r"(.+)\.frame([0-9]{6,8})", image_stem)
     return (match[1], int(match[2])) if match else (image_stem, 0)
+
+
+class Shown(NamedTuple):
+    """One box, as far as formats that know only images can hold it."""
+
+    quad: list[float]
+    text: str | None
+    score: float
+    ignore: bool
 
 
 @dataclass(frozen=True)
@@ -50,22 +62,19 @@ class Labels:
     def frames_of(self, video: str, boxes: Boxes) -> list[int]:
         return sorted({*self.frames.get(video, ()), *boxes.frame.tolist()})
 
-    def images(self) -> Iterator[tuple[str, int, Boxes]]:
+    def images(self) -> Iterator[tuple[str, int, list[Shown]]]:
         """Every frame that has boxes or is known to have none."""
-        nothing = Boxes.empty()
         for video, boxes in self.visible_by_video():
-            by_frame = dict(boxes.by_frame())
+            columns = (column.tolist() for column in (boxes.outlines, boxes.text, boxes.score, boxes.ignore))
+            rows, counts = map(Shown, *columns), Counter(boxes.frame.tolist())
             for frame in self.frames_of(video, boxes):
-                yield video, frame, by_frame.get(frame, nothing)
+                yield video, frame, list(islice(rows, counts[frame]))
 
     @cached_property
     def _stills(self) -> set[str]:
         moving = {self.boxes.videos[number] for number in set(self.boxes.video[self.boxes.frame > 0].tolist())}
-        return (
-            {*self.boxes.videos, *self.frames}
-            - moving
-            - {video for video, frames in self.frames.items() if any(frames)}
-        )
+        moving |= {video for video, frames in self.frames.items() if any(frames)}
+        return {*self.boxes.videos, *self.frames} - moving
 
     def image_stem(self, video: str, frame: int) -> str:
         """For formats that know only images. `place_of` reads it back."""

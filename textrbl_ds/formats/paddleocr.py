@@ -38,10 +38,10 @@ def read(document: Document) -> Labels:
 
 def write(labels: Labels, path: Path) -> None:
     lines = []
-    for video, frame, boxes in labels.images():
+    for video, frame, shown in labels.images():
         items = [
-            {"transcription": shapes.DONT_CARE[0] if ignore else text or "", "points": points}
-            for points, text, ignore in zip(boxes.outlines.reshape(-1, 4, 2).tolist(), boxes.text, boxes.ignore)
+            {"transcription": shapes.DONT_CARE[0] if ignore else text or "", "points": list(zip(quad[::2], quad[1::2]))}
+            for quad, text, _, ignore in shown
         ]
         lines.append(labels.image_file(video, frame).encode() + b"\t" + msgspec.json.encode(items) + b"\n")
     write_atomically(path, b"".join(lines))

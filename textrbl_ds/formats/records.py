@@ -21,6 +21,7 @@ from textrbl_ds.validation import COORDINATES, columns_of, field_name, refuse_re
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
 CONFIG_NAME = re.compile(r"raw|blur|lr\d+x", re.IGNORECASE)
+_MAY_BE_HEADER = re.compile(rb"frame|image", re.IGNORECASE)
 
 Columns = Mapping[str, Any]
 
@@ -31,7 +32,7 @@ def _is_header(names: set[str]) -> bool:
 
 def claims(document: Document) -> bool:
     if document.suffix in (".txt", ".csv"):
-        return spreadsheet.has_header(document, _is_header)
+        return bool(_MAY_BE_HEADER.search(document.data)) and spreadsheet.has_header(document, _is_header)
     return document.suffix in SUFFIXES
 
 

@@ -1,6 +1,7 @@
 """What the annotation tools' formats have in common."""
 
 from collections.abc import Mapping
+from math import isnan, nan
 from pathlib import PureWindowsPath
 from typing import Any
 
@@ -10,6 +11,7 @@ from textrbl_ds import geometry
 from textrbl_ds.validation import name_of
 
 DONT_CARE = ("###", "##DONT#CARE##")
+NUMBER = "{:.10g}"  # how a coordinate is written
 _TEXT_NAMES = ("text", "transcription", "transcript")
 
 
@@ -20,10 +22,13 @@ def stem_of(file_name: object) -> str:
 
 def outline(points: Any) -> dict[str, Any]:
     """The record fields of a polygon: four corners are a quad, and any other number give their upright box."""
-    flat = np.asarray(points, dtype=np.float64).reshape(-1, 2).ravel()
-    if len(flat) == 8 and (flat != geometry.quads_of(geometry.bounds(flat))).any():
-        return {"quad": flat.tolist()}
-    return {"bbox": geometry.bounds(flat).round(6).tolist()}
+    xs, ys = (pairs := np.asarray(points, dtype=np.float64).reshape(-1, 2)).T.tolist()
+    if isnan(sum(xs) + sum(ys)):
+        return {"bbox": [nan] * 4}
+    left, top, right, bottom = min(xs), min(ys), max(xs), max(ys)
+    if len(xs) == 4 and (xs, ys) != ([left, right, right, left], [top, top, bottom, bottom]):
+        return {"quad": pairs.ravel().tolist()}
+    return turned_box([left, top, right - left, bottom - top], 0)
 
 
 def turned_box(box: list[float], degrees: float, about: tuple[float, float] | None = None) -> dict[str, Any]:
@@ -39,7 +44,3 @@ def transcript(text: object) -> dict[str, Any]:
 
 def text_in(attributes: Mapping[str, Any]) -> Any:
     return next((value for name, value in attributes.items() if str(name).lower() in _TEXT_NAMES), None)
-
-
-def number(value: float) -> str:
-    return f"{value:.10g}"
