@@ -45,6 +45,9 @@ class _Remembering(Video):
                 self._kept[frame.index] = frame
             yield frame
 
+    def stretch_before(self, stop: int) -> int:
+        return self._video.stretch_before(stop)
+
     def frame(self, index: int) -> Frame:
         return self._kept.pop(index, None) or self._video.frame(index)
 

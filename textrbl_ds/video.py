@@ -25,7 +25,8 @@ if TYPE_CHECKING:
 
 FOLDER_FPS = 30.0
 MAX_DECODER_THREADS = 8
-REVERSE_BUFFER_BYTES = 200_000_000
+REVERSE_BUFFER_BYTES = 250_000_000
+_LEAST_STRETCH = 8
 # What is decoded before it is asked for: enough to keep a core busy while the kernels load.
 AHEAD_FRAMES, AHEAD_PIXELS = 24, 50_000_000
 
@@ -54,11 +55,15 @@ class Video(ABC):
         count = min(AHEAD_FRAMES, AHEAD_PIXELS // (self.size[0] * self.size[1])) // self.sharers
         return parallel.read_ahead(self.frames(start, stop), max(2, count))
 
+    def stretch_before(self, stop: int) -> int:
+        """The first of the frames before `stop` that are best decoded and held together."""
+        return stop - max(_LEAST_STRETCH, REVERSE_BUFFER_BYTES // (3 * self.size[0] * self.size[1]))
+
     def frames_reversed(self, start: int, stop: int) -> Iterator[Frame]:
         """Frames `stop - 1` down to `start`, decoded a bounded stretch at a time."""
-        stretch = max(8, REVERSE_BUFFER_BYTES // (3 * self.size[0] * self.size[1]))
-        for end in range(stop, start, -stretch):
-            held = list(self.frames(max(start, end - stretch), end))
+        while stop > start:
+            held = list(self.frames(max(start, self.stretch_before(stop)), stop))
+            stop = held[0].index
             while held:
                 yield held.pop()
 
@@ -145,6 +150,7 @@ class VideoFile(Video):
             # Some files stamp reordered frames in the order of decoding, so a frame's stamp is another's.
             misstamped = bool(stream.codec_context.has_b_frames) and stamps == sorted(stamp or 0 for stamp in stamps)
         self._turns, self._coded_size = round(first.rotation / 90) % 4, (first.width, first.height)
+        self._frame_bytes = sum(plane.buffer_size for plane in first.planes)
         self._stamps = sorted(stamp for stamp in stamps if stamp is not None and stamp >= (first.pts or 0))
         self._seekable = indexed and None not in stamps and len(set(stamps)) == len(stamps)
         self._stamps_hold = self._seekable and not misstamped
@@ -172,6 +178,12 @@ class VideoFile(Video):
         except av.FFmpegError as error:
             cause = "the file is empty" if not self.path.stat().st_size else error.strerror
             raise InputError(f"{self.path}: this video cannot be read ({cause}). Is it complete?") from None
+
+    def stretch_before(self, stop: int) -> int:
+        """From a key frame if one is within reach, since decoding has to start at one anyway."""
+        earliest = stop - max(_LEAST_STRETCH, REVERSE_BUFFER_BYTES // self._frame_bytes)
+        keys = (bisect_left(self._stamps, key) for key in self._key_stamps if self._seekable)
+        return next((key for key in keys if earliest <= key < stop), earliest)
 
     def _decode_from(self, container: "InputContainer", stream: "VideoStream", start: int) -> Iterator["VideoFrame"]:
         """Frames are counted on from the last key frame before `start`, whose own number is certain."""

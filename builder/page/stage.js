@@ -6,6 +6,7 @@ const HANDLE = 6;
 const KEPT_PICTURES = 80;
 const COLOURS = { sure: "#28dc64", doubtful: "#ffb41e", lost: "#ff4646", ignored: "#aaaaaa", suggested: "#46aaff" };
 let onScreen = null; // the frame and picture that were drawn last; boxes are never drawn on another frame's picture
+let arriving = null;
 let drag = null;
 
 function picture(frame) {
@@ -21,7 +22,10 @@ function picture(frame) {
 async function go(frame) {
   const clip = state.clip;
   const wanted = (state.frame = Math.max(0, Math.min(clip.length - 1, Math.round(frame) || 0)));
-  const image = await picture(wanted).catch((error) => tell(error.message, true));
+  // While scrubbing, the frames that were passed over are never asked for.
+  await arriving;
+  if (clip !== state.clip || wanted !== state.frame) return;
+  const image = await (arriving = picture(wanted).catch((error) => tell(error.message, true)));
   if (!image || clip !== state.clip || wanted !== state.frame) return;
   onScreen = { frame: wanted, image };
   canvas.dataset.frame = wanted;

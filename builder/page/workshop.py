@@ -28,6 +28,7 @@ from textrbl_ds.tracking.follower import Follower
 from textrbl_ds.video import open_video
 
 OPEN_CLIPS = 3
+MIN_IN_VIEW = 0.6  # of a box that is to become a keyframe
 # A loader for each detector, which gives the quads and scores of a frame.
 Detectors = Mapping[str, Callable[[], Callable[[Frame], tuple[Floats, Floats]]]]
 
@@ -66,12 +67,12 @@ class Workshop:
     def _opened(self, clip: Clip) -> _Open:
         with self._lock:
             state, stamp = self._open.pop(clip.video_id, None), clip.path.stat().st_mtime_ns
-            self._open[clip.video_id] = (
-                state if state and state.stamp == stamp else _Open(Pictures(open_video(clip.path)), stamp)
-            )
+            if state is None or state.stamp != stamp:
+                state = _Open(Pictures(open_video(clip.path)), stamp)
+            self._open[clip.video_id] = state
             for name in list(self._open)[:-OPEN_CLIPS]:
                 self._open.pop(name).pictures.pause()
-            return self._open[clip.video_id]
+            return state
 
     def picture(self, name: str, index: int) -> bytes:
         return (self._open.get(name) or self._opened(self._clip(name))).pictures.jpeg(index)
@@ -83,8 +84,8 @@ class Workshop:
     def open(self, request: Request) -> object:
         with self._lock:
             clip = self._clip(request.clip)
-            for other in self._open.values():
-                other.pictures.pause()
+            for name in self._open.keys() - {clip.video_id}:
+                self._open[name].pictures.put_aside()
             state = self._opened(clip)
             video = state.pictures
             video.prepare()
@@ -172,9 +173,8 @@ class Workshop:
                 if (sighting := follower.step(frame)) is None or sighting.failed:
                     break
                 box = geometry.bounds(sighting.quad)
-                if sighting.confidence >= DOUBT and geometry.area(geometry.clip(box, video.size)) > 0.6 * geometry.area(
-                    box
-                ):
+                in_view = geometry.area(geometry.clip(box, video.size)) > MIN_IN_VIEW * geometry.area(box)
+                if sighting.confidence >= DOUBT and in_view:
                     found = {"frame": frame.index, **_model_made(sighting.quad, sighting.confidence, video.size)}
         if found is None:
             raise InputError("It cannot be followed to any earlier frame of the clip.")
