@@ -32,9 +32,8 @@ def demo(
         return
     terminal.say(
         f"Rendered {made.clips}/, tracked its first-frame boxes (mIoU {made.label_miou:.3f} against exact"
-        " truth) and built"
-        f" {made.dataset}/.\nThe scores are of the {tour.DETECTOR} detector, run every {tour.REDETECT} frames, with the"
-        f" {tour.TRACKER} tracker.\n\n{tables.render(made.scores)}\n"
+        f" truth) and built {made.dataset}/.\nThe scores are of the {tour.DETECTOR} detector, run every"
+        f" {tour.REDETECT} frames, with the {tour.TRACKER} tracker.\n\n{tables.render(made.scores)}\n"
     )
     steps = {
         f"textrbl eval {made.predictions} --by difficulty --report report.html": "score in detail",

@@ -79,9 +79,8 @@ def _with_signs(random: Generator, crop: Crop, count: int) -> Crop:
         pole = camera.passing_pole(random, (side, side), 1, random.uniform(0.05, 0.15)).texture
         left, boxes = int(random.integers(side - pole.shape[1])), geometry.bounds(quads)
         image[:, left : left + pole.shape[1]] = pole
-        ignore |= geometry.intersection(
-            boxes, np.array([left, 0, pole.shape[1], side])
-        ) > camera.MAX_HIDDEN * geometry.area(boxes)
+        hidden = geometry.intersection(boxes, np.array([left, 0, pole.shape[1], side]))
+        ignore |= hidden > camera.MAX_HIDDEN * geometry.area(boxes)
     return Crop(image, quads, ignore)
 
 

@@ -13,7 +13,7 @@ from textrbl_ds.baselines.detection import Detections
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sources import labelled_photos
 from textrbl_ds.dataset import Dataset
-from textrbl_ds.errors import InputError, one_of
+from textrbl_ds.errors import InputError, one_of, within
 from textrbl_ds.eval.matching import match
 from textrbl_ds.eval.results import Counts
 from textrbl_ds.files import PathLike
@@ -61,26 +61,32 @@ def _photo(path: Path) -> Frame:
     return Frame(read_image(path))
 
 
+def _configs_of(data: str, configs: tuple[str, ...]) -> tuple[str, ...]:
+    return configs if one_of("--data", data, (*configs, "mix")) == "mix" else (data,)
+
+
+def _photo_examples(folder: Path, data: str, hold_out: int) -> Examples:
+    examples = [Example(partial(_photo, photo.path), photo.labels) for photo in labelled_photos(folder)]
+    held_out = []
+    if hold_out:
+        held_out = examples[hold_out - 1 :: hold_out]
+        del examples[hold_out - 1 :: hold_out]
+    if not examples:
+        raise InputError(f"{folder}: --hold-out {hold_out} leaves no photograph to train on.")
+    train = [example for number, example in enumerate(examples, 1) if number % VALIDATION_EVERY]
+    validation = examples[VALIDATION_EVERY - 1 :: VALIDATION_EVERY][:MAX_VALIDATION_FRAMES]
+    return Examples(train, validation, data, _configs_of(data, PHOTO_CONFIGS), held_out)
+
+
 def find_examples(source: PathLike, data: str, hold_out: int = 0) -> Examples:
     """`data` is a config or "mix". Of photographs, every `hold_out`th by sorted name is set aside."""
+    within("--hold-out", hold_out, 0, 10**9)
     if Path(source).is_dir() and not (Path(source) / MANIFEST).exists():
-        everything = [Example(partial(_photo, photo.path), photo.labels) for photo in labelled_photos(Path(source))]
-        if not (
-            examples := [example for number, example in enumerate(everything, 1) if not hold_out or number % hold_out]
-        ):
-            raise InputError(f"{source}: --hold-out {hold_out} leaves no photograph to train on.")
-        train = [example for number, example in enumerate(examples, 1) if number % VALIDATION_EVERY]
-        degrade = PHOTO_CONFIGS if one_of("--data", data, (*PHOTO_CONFIGS, "mix")) == "mix" else (data,)
-        validation = examples[VALIDATION_EVERY - 1 :: VALIDATION_EVERY][:MAX_VALIDATION_FRAMES]
-        return Examples(train, validation, data, degrade, everything[hold_out - 1 :: hold_out] if hold_out else [])
-    dataset = Dataset(source)
-    configs = (
-        dataset.parameters.configs if one_of("--data", data, (*dataset.parameters.configs, "mix")) == "mix" else (data,)
-    )
-    open_splits = set(dataset.manifest.splits) - set(dataset.manifest.hidden_splits)
-    validation = (
-        split_examples(dataset, "validation", configs, MAX_VALIDATION_FRAMES) if "validation" in open_splits else []
-    )
+        return _photo_examples(Path(source), data, hold_out)
+    dataset, validation = Dataset(source), []
+    configs = _configs_of(data, dataset.parameters.configs)
+    if "validation" in dataset.manifest.open_splits:
+        validation = split_examples(dataset, "validation", configs, MAX_VALIDATION_FRAMES)
     return Examples(split_examples(dataset, "train", configs, MAX_FRAMES), validation, data)
 
 

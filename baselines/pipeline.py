@@ -35,9 +35,8 @@ def as_boxes(
 ) -> Boxes:
     outlines = np.array(quads).reshape(-1, 8)
     columns = {"quad": outlines.round(1), "bbox": geometry.clip(geometry.bounds(outlines), size).round(1)}
-    columns |= {"score": np.array(scores).round(3)} | (
-        {} if ids is None else {"instance_id": np.array(ids, dtype=np.int64)}
-    )
+    columns["score"] = np.array(scores).round(3)
+    columns |= {} if ids is None else {"instance_id": np.array(ids, dtype=np.int64)}
     boxes = Boxes.of([video_id], np.array(frames, dtype=np.int64), **columns)
     return boxes[geometry.area(boxes.bbox) > 0]
 
@@ -100,12 +99,8 @@ class _Tracks:
             if boxes[row, 2:].min() < 1:
                 continue
             key = keys[partners[row]] if row in partners else next(self._ids)
-            if (
-                row in partners
-                and (old := self.by_id[key]).running
-                and old.follower
-                and overlap[row, partners[row]] > WELL_TRACKED
-            ):
+            old = self.by_id.get(key)
+            if old and old.running and old.follower and overlap[row, partners[row]] > WELL_TRACKED:
                 old.misses, old.score = 0, float(found.scores[row])
             else:
                 self.by_id[key] = self._started(frame, found.quads[row], float(found.scores[row]))

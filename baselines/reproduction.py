@@ -82,12 +82,8 @@ def _table_4(work: Experiments, second: PathLike | None) -> Section:
     rows = []
     for name, with_raw in (("second", False), ("second + raw", True)):
         weights = work.tuned_with(second, with_raw)
-        rows.append(
-            [
-                name,
-                *_cells([work.on_second(second, weights), work.first_frames("jiang", weights)[0]], paper.TABLE_4[name]),
-            ]
-        )
+        counts = work.on_second(second, weights), work.first_frames("jiang", weights)[0]
+        rows.append([name, *_cells(counts, paper.TABLE_4[name])])
     return Section(title, Table(["Trained on", "second", "raw first frames", "The paper's F"], rows))
 
 
@@ -171,9 +167,8 @@ def reproduce(
     footage = "rendered sample footage" if work.dataset.manifest.is_sample else "this dataset"
     about = (
         f"Measured on {footage} ({len(work.truth.videos)} test videos, labels {work.truth.fingerprint}), in"
-        " percent. Each model is"
-        f" fine-tuned for {steps} steps from `{start}`. The paper's figures are from its own footage, and are"
-        " not comparable."
+        f" percent. Each model is fine-tuned for {steps} steps from `{start}`. The paper's figures are from its own"
+        " footage, and are not comparable."
     )
     made = Reproduction(about, [makers[number]() for number in numbers])
     write_atomically(Path(out) / "tables.md", (render(made) + "\n").encode())

@@ -55,8 +55,6 @@ def train(
     from textrbl_ds.baselines.neural.training import Schedule
 
     path, schedule = Path(out or f"{detector}.safetensors"), Schedule(steps, batch, crop, rate, rendered, seed)
-    examples, heads = (
-        find_examples(dataset or DEFAULT_FOLDER, data, hold_out),
-        HEADS if detector == "all" else (detector,),
-    )
+    examples = find_examples(dataset or DEFAULT_FOLDER, data, hold_out)
+    heads = HEADS if detector == "all" else (detector,)
     return Trained(path, train_network(heads, examples, path, schedule, str(start), backbone, device, progress, notify))

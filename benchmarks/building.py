@@ -9,11 +9,13 @@ import subprocess
 
 import numpy as np
 import simplejpeg
-from common import DATA, TEXTRBL, run, scratch, show
+from common import DATA, TEXTRBL, call, once, race, scratch, show
 
-from textrbl_ds import open_video, write_boxes
+from textrbl_ds import Boxes, open_video, write_boxes
 from textrbl_ds.builder import degrade, render_sample
+from textrbl_ds.builder.encoding import LOW_RESOLUTION_QUALITY
 from textrbl_ds.dataset import Dataset
+from textrbl_ds.parallel import cores
 from textrbl_ds.video_writer import write_video
 
 FFMPEG = os.environ.get("FFMPEG", "ffmpeg")
@@ -22,21 +24,13 @@ OUTPUTS = ("[a]", "[b2]", "[c2]")
 CHECKED = 12  # frames whose PSNR is measured
 
 
+def ffmpeg_reading(video):
+    return [FFMPEG, "-v", "error", "-y", "-i", video / "%04d.jpg" if video.is_dir() else video]
+
+
 def ffmpeg_command(video, out):
     outputs = [part for n, name in enumerate(OUTPUTS) for part in ("-map", name, "-q:v", "2", f"{out}/{n}_%05d.jpg")]
-    return [
-        FFMPEG,
-        "-v",
-        "error",
-        "-y",
-        "-i",
-        str(video),
-        "-filter_complex",
-        GRAPH,
-        "-fps_mode",
-        "passthrough",
-        *outputs,
-    ]
+    return [*ffmpeg_reading(video), "-filter_complex", GRAPH, "-fps_mode", "passthrough", *outputs]
 
 
 def psnr(errors):
@@ -54,19 +48,7 @@ def ffmpeg_psnr(video, out):
     for number, name in enumerate(OUTPUTS):
         width, height = size if number < 2 else (size[0] // 4, size[1] // 4)
         graph = GRAPH + "".join(f";{other}nullsink" for other in OUTPUTS if other != name)
-        command = [
-            FFMPEG,
-            "-v",
-            "error",
-            "-i",
-            video,
-            "-filter_complex",
-            graph,
-            "-map",
-            name,
-            "-frames:v",
-            str(CHECKED),
-        ]
+        command = [*ffmpeg_reading(video), "-filter_complex", graph, "-map", name, "-frames:v", str(CHECKED)]
         raw = ["-fps_mode", "passthrough", "-pix_fmt", "yuvj420p", "-f", "rawvideo", "-"]
         frames = np.frombuffer(subprocess.check_output([*command, *raw]), np.uint8).reshape(CHECKED, -1)
         errors = []
@@ -81,10 +63,8 @@ def ffmpeg_psnr(video, out):
 
 
 def our_psnr(video, out):
-    dataset, planes = (
-        Dataset(out),
-        [degrade.jpeg_planes(frame.planes()) for frame in open_video(video).frames(0, CHECKED + 3)],
-    )
+    dataset = Dataset(out)
+    planes = [degrade.jpeg_planes(frame.planes()) for frame in open_video(video).frames(0, CHECKED + 3)]
     makers = (
         lambda k: planes[k],
         lambda k: degrade.blurred([planes[max(k + offset, 0)] for offset in range(-3, 4)], 5),
@@ -98,8 +78,6 @@ def our_psnr(video, out):
 
 
 def fully_label(video):
-    from textrbl_ds import Boxes
-
     frames = np.arange(open_video(video).length).repeat(4)
     columns = {"bbox": np.tile([100.0, 100, 150, 40], (len(frames), 1)), "instance_id": np.arange(len(frames)) % 4}
     write_boxes(Boxes.of([video.stem], frames, keyframe=frames == 0, **columns), video.with_suffix(".json"))
@@ -114,49 +92,69 @@ def repeated(source, video, times):
     return video
 
 
+def as_jpegs(source, frames):
+    frames.mkdir(parents=True)
+    subprocess.check_call([*ffmpeg_reading(source), "-q:v", "3", frames / "%04d.jpg"])
+    fully_label(frames)
+    return frames
+
+
+def floor(video, dataset):
+    """Seconds for decoding and for libjpeg alone, if they shared the cores perfectly."""
+    footage, entry = open_video(video, threads=1), dataset.video(video.stem)
+    some = entry.frames[:120]
+    seconds = call(lambda: sum(1 for _ in footage.frames(0, len(some))), 1)
+    planes = [degrade.jpeg_planes(frame.planes()) for frame in footage.frames(0, CHECKED + 6)]
+    quality = dataset.parameters.quality
+    images = [
+        each
+        for k in range(CHECKED)
+        for each in (
+            (planes[k], quality),
+            (degrade.blurred(planes[k : k + 7], 5), quality),
+            (degrade.shrunk(planes[k], 4), LOW_RESOLUTION_QUALITY),
+        )
+    ]
+    encoding = call(lambda: [simplejpeg.encode_jpeg_yuv_planes(*own, quality=level) for own, level in images])
+    return (seconds / len(some) + encoding / CHECKED) * footage.length / cores()
+
+
 def measure(title, videos, folder, repeats=3):
     ours, theirs = folder / "dataset", folder / "jpegs"
+    building = [*TEXTRBL, "build", videos[0].parent, "--out", ours]
 
     def clean():
-        shutil.rmtree(theirs, ignore_errors=True)
+        for out in (ours, theirs):
+            shutil.rmtree(out, ignore_errors=True)
         theirs.mkdir()
 
-    built = run(
-        *TEXTRBL,
-        "build",
-        videos[0].parent,
-        "--out",
-        ours,
-        before=lambda: shutil.rmtree(ours, ignore_errors=True),
-        repeats=repeats,
-    )
-    peer = sum(run(*ffmpeg_command(video, theirs), before=clean, repeats=repeats).seconds for video in videos)
+    built, *peers = race(building, *(ffmpeg_command(video, theirs) for video in videos), before=clean, repeats=repeats)
+    once(*building)
+    peer, least = sum(cost.seconds for cost in peers), floor(videos[-1], Dataset(ours)) * len(videos)
     qualities = (
         " / ".join(f"{db:.1f}" for db in figures)
         for figures in (our_psnr(videos[-1], ours), ffmpeg_psnr(videos[-1], theirs))
     )
     frames = sum(open_video(video).length for video in videos)
-    return [title, frames, built, f"{peer:.2f} s", f"{peer / built.seconds:.2f}x", *qualities]
+    return [title, frames, built, f"{peer:.2f} s", f"{peer / built.seconds:.2f}x", f"{peer / least:.2f}x", *qualities]
 
 
 def main():
     with scratch() as folder:
-        render_sample(folder / "sample", 1, 102, frames=265, size=(1920, 1080))
+        render_sample(folder / "sample", 1, 232, frames=265, size=(1920, 1080))
         rendered = folder / "sample" / "sample_000.mp4"
-        rows = [
-            measure("Rendered", [repeated(rendered, folder / "one" / "clip.mp4", 1)], folder),
-            measure("Rendered, 10 times longer", [repeated(rendered, folder / "long" / "clip.mp4", 10)], folder, 1),
-            measure(
-                "Rendered, 4 clips", [repeated(rendered, folder / "four" / f"{n}.mp4", 1) for n in range(4)], folder, 1
-            ),
-        ]
+        inputs = {
+            "Rendered": [repeated(rendered, folder / "one" / "clip.mp4", 1)],
+            "Rendered, 10 times longer": [repeated(rendered, folder / "long" / "clip.mp4", 10)],
+            "Rendered, 4 clips": [repeated(rendered, folder / "four" / f"{n}.mp4", 1) for n in range(4)],
+            "A folder of JPEG frames": [as_jpegs(rendered, folder / "frames" / "clip")],
+        }
         if DATA.is_dir():
             phone = open_video(DATA / "odd" / "phone_variable_rate.mp4")
             write_video(folder / "phone.mp4", (frame.rgb for frame in phone.frames()))
-            rows.append(
-                measure("Phone footage", [repeated(folder / "phone.mp4", folder / "phone" / "clip.mp4", 13)], folder)
-            )
-        header = ["Clips", "Frames", "textrbl build", "ffmpeg", "Speed", "Our PSNR (raw / blur / LR)", "ffmpeg's"]
+            inputs["Phone footage"] = [repeated(folder / "phone.mp4", folder / "phone" / "clip.mp4", 13)]
+        rows = [measure(title, videos, folder, 1 if "longer" in title else 3) for title, videos in inputs.items()]
+        header = ["Clips", "Frames", "textrbl", "ffmpeg", "Speed", "The floor's", "PSNR raw / blur / LR", "ffmpeg's"]
         show(subprocess.check_output([FFMPEG, "-version"], text=True).split(" Copyright")[0], header, rows)
 
 

@@ -6,13 +6,14 @@ python benchmarks/commands.py [WORD ...]    only the jobs whose names hold one o
 import shlex
 import shutil
 import sys
+import tempfile
 from dataclasses import dataclass, replace
 
 import numpy as np
-from common import TEXTRBL, race, scratch, show
+from common import TEXTRBL, once, race, scratch, show
 
 from textrbl_ds import write_boxes
-from textrbl_ds.builder import build, render_sample
+from textrbl_ds.builder import render_sample
 from textrbl_ds.dataset import Dataset
 from textrbl_ds.formats import records
 
@@ -58,7 +59,6 @@ def frames(path):
 FLOORS = {
     "import NumPy": "",
     "decoding": "each(lambda path: sum(1 for _ in frames(path)), 'clips/*.mp4')",
-    "decoding the sources": "each(lambda path: sum(1 for _ in frames(path)), 'sources/*.mp4')",
     "transcoding": """
 from textrbl_ds.video_writer import write_video
 each(lambda path: write_video('out' / path, (f.to_ndarray(format='rgb24') for f in frames(path))), 'clips/*.mp4')""",
@@ -91,7 +91,7 @@ class Job:
 
 def jobs(size):
     videos, frames, (width, height) = SIZES[size]["clips"]
-    steps = {"small": 5, "large": 50}[size]
+    steps, demo = {"small": (5, 2), "large": (50, 30)}[size]
     listed = {
         "sample": Job(
             f"sample out --videos {videos} --frames {frames} --size {width}x{height} --seed 203",
@@ -99,6 +99,7 @@ def jobs(size):
             "transcoding",
             repeats=1,
         ),
+        "demo": Job(f"demo --videos {demo}", f"baselines.demo('out', {demo})", "import NumPy", repeats=1),
         "track": Job("track clips --out out/t.json", "builder.track('clips', 'out/t.json')", "decoding"),
         "build": Job("build clips --out out", "builder.build('clips', 'out')", "decoding", repeats=1),
         "build, unchanged": Job("build sources", "builder.build('sources')", "import NumPy"),
@@ -160,7 +161,7 @@ def jobs(size):
 def prepare(folder, size):
     for seed, (name, (videos, frames, view)) in enumerate(SIZES[size].items(), 201):
         render_sample(folder / name, videos, seed, frames=frames, size=view)
-    build(folder / "sources", folder / "textrbl")
+    print(f"\nThe first build of the {size} dataset: {once(*TEXTRBL, 'build', 'sources', cwd=folder)}")
     dataset, random = Dataset(folder / "textrbl"), np.random.default_rng(204)
     labels = dataset.labels("test")
     labels = labels[~labels.outside]
@@ -184,7 +185,7 @@ def measure(folder, size, words=()):
                 [sys.executable, "-c", _FLOOR + FLOORS[job.floor].format(job.file)],
                 before=lambda: shutil.rmtree(folder / "out", ignore_errors=True),
                 repeats=job.repeats,
-                cwd=folder,
+                cwd=tempfile.mkdtemp(dir=folder) if name == "demo" else folder,
             )
             rows.append([name, job.floor, command, call, floor, f"{command.seconds / floor.seconds:.1f}"])
     header = ["Job", "Floor", "Command", "Python call", "The floor's cost", "Command / floor"]

@@ -115,6 +115,16 @@ def render_hard(folder, seed, clips=8, frames=90):
         save(folder, name, pictures, truth)
 
 
+def render_slow(folder, seed, clips=6, frames=400):
+    """A pole that takes the whole clip to cross it, so that a word is hidden for long enough to be forgotten."""
+    for number in range(clips):
+        random, name = np.random.default_rng([seed, number, 6]), f"slow{number}"
+        scene = scenery.street(random, VIEW, [lettering.sign_phrase(random) for _ in range(6)], number % 3 == 2)
+        path = camera.framed(scene, VIEW, camera.hand_held(random, VIEW, frames))
+        poles = [camera.passing_pole(random, VIEW, frames, random.uniform(0.04, 0.12))]
+        save(folder, name, camera.film(random, scene, VIEW, path, poles), camera.truth(name, scene, VIEW, path, poles))
+
+
 def accuracy(clips, names):
     labels, truths = {name: [] for name in names}, []
     for video, keyframes, truth in clips:
@@ -168,6 +178,7 @@ def make_sets(folder, seed):
     build(folder / "street", folder / "street" / "dataset")
     render_zooms(folder / "zoom", seed)
     render_hard(folder / "hard", seed)
+    render_slow(folder / "slow", seed)
     if DATA.is_dir():
         (folder / "stills").mkdir()
         for photo in sorted((DATA / "photos").glob("*.jpg"))[seed % 25 :: 25]:
@@ -184,6 +195,7 @@ def report(folder, names):
         "Rendered, 4x LR": from_config(folder / "street", "lr4x"),
         "Threefold zoom": from_folder(folder / "zoom"),
         "Occluders and look-alikes": from_folder(folder / "hard"),
+        "Slow occluders": from_folder(folder / "slow"),
     }
     if DATA.is_dir():
         sets["Filmed photographs"] = from_folder(folder / "photos")
@@ -211,7 +223,7 @@ def main(seed):
     with scratch() as folder:
         make_sets(folder, seed)
         report(folder, [*TRACKERS, *PEERS])
-        rows = [["With occluders", *correcting(folder / "hard", name)] for name in TRACKERS]
+        rows = [["Slow occluders", *correcting(folder / "slow", name)] for name in TRACKERS]
         rows += [["Real sequences", *correcting(DATA / "sequences", "planar")]] if DATA.is_dir() else []
         header = ["Footage", "Tracker", "mIoU before", "After", "Corrections", "Boxes"]
         show("A corrector that mends only what is flagged", header, rows)

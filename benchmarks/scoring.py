@@ -1,5 +1,4 @@
-"""`textrbl eval` at the paper's size beside TrackEval and hotcoco, as whole processes; and the paired test's
-calibration.
+"""`textrbl eval` at the paper's size beside TrackEval and hotcoco, as whole processes; and `compare`'s calibration.
 
 python benchmarks/scoring.py
 """
@@ -9,7 +8,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-from common import TEXTRBL, call, run, scratch, show
+from common import TEXTRBL, call, once, race, run, scratch, show
 
 from textrbl_ds import Boxes, geometry, write_boxes
 from textrbl_ds.eval import evaluate
@@ -129,31 +128,29 @@ def write_case(folder, videos, seed):
 
 
 def speed(folder):
-    truth, predicted = write_case(folder, 369, 103)
+    truth, predicted = write_case(folder, 369, 233)
     peer_files(folder, truth, predicted)
 
-    def ours(*arguments, cwd=folder, repeats=5):
-        return run(*TEXTRBL, "eval", *arguments, cwd=cwd, repeats=repeats)
+    ours = [*TEXTRBL, "eval"]
+    hotcoco = [sys.executable, "-c", HOTCOCO, "coco.json", "results.json"]
 
-    def hotcoco(thresholds):
-        return run(sys.executable, "-c", HOTCOCO, "coco.json", "results.json", thresholds, cwd=folder)
+    def beside(peer, *arguments, cwd=folder):
+        return race([*ours, *arguments], peer, cwd=cwd, repeats=7)
 
-    everything = ours("preds.json")
-    write_case(folder / "large", 3690, 104)
-    write_case(folder / "small", 3, 105)
+    everything = run(*ours, "preds.json", cwd=folder, repeats=5)
+    write_case(folder / "large", 3690, 234)
+    write_case(folder / "small", 3, 235)
+    importing = [sys.executable, "-c", "import numpy, pyarrow"]
     pairs = {
-        "All metrics, JSON": (everything, "TrackEval", run(sys.executable, "-c", TRACKEVAL, cwd=folder, repeats=1)),
-        "detection,ap, JSON": (ours("preds.json", "--metrics", "detection,ap"), "hotcoco, full AP", hotcoco("all")),
-        "detection, Parquet": (ours("preds.parquet", "--metrics", "detection"), "hotcoco at 0.5", hotcoco("0.5")),
-        "All metrics, 10x the size": (ours("preds.json", cwd=folder / "large", repeats=2), "ours at 1x", everything),
-        "All metrics, 3 videos": (
-            ours("preds.json", cwd=folder / "small"),
-            "import numpy, pyarrow",
-            run(sys.executable, "-c", "import numpy, pyarrow", repeats=5),
-        ),
+        "All metrics, JSON": ("TrackEval", everything, once(sys.executable, "-c", TRACKEVAL, cwd=folder)),
+        "detection,ap, JSON": ("hotcoco, full AP", *beside([*hotcoco, "all"], "preds.json", "--metrics=ap")),
+        "detection,ap, Parquet": ("hotcoco, full AP", *beside([*hotcoco, "all"], "preds.parquet", "--metrics=ap")),
+        "detection, Parquet": ("hotcoco at 0.5", *beside([*hotcoco, "0.5"], "preds.parquet", "--metrics=detection")),
+        "All metrics, 10x the size": ("ours at 1x", run(*ours, "preds.json", cwd=folder / "large"), everything),
+        "All metrics, 3 videos": ("import numpy, pyarrow", *beside(importing, "preds.json", cwd=folder / "small")),
     }
     rows = [
-        [title, cost, name, peer, f"{cost.seconds / peer.seconds:.3f}"] for title, (cost, name, peer) in pairs.items()
+        [title, cost, name, peer, f"{cost.seconds / peer.seconds:.3f}"] for title, (name, cost, peer) in pairs.items()
     ]
     rows.append(["evaluate() on arrays", f"{call(lambda: evaluate(predicted, folder / 'textrbl')):.2f} s", "", "", ""])
     show(

@@ -90,9 +90,8 @@ def _body(manifest: Manifest, name: str, licence: object) -> str:
             "",
             *_counts(manifest),
             "",
-            "One row is one frame, and row k is the same moment in every config. `objects.bbox` is x, y,"
-            " width, height in"
-            " the pixels of the row's own image; `objects.instance_id` is stable through a video.",
+            "One row is one frame, and row k is the same moment in every config. `objects.bbox` is x, y, width,"
+            " height in the pixels of the row's own image; `objects.instance_id` is stable through a video.",
             "",
             "## Labels",
             "",

@@ -43,8 +43,7 @@ def _own_boxes(labels: Labels, clip: Clip, video: Video) -> Boxes:
         # Image tools name each frame's file.
         numbers = boxes.video_numbers({video_id_of(file): number for number, file in enumerate(video.files)})
         boxes = replace(boxes, frame=numbers, videos=(implied,) * len(boxes.videos)) if (numbers >= 0).all() else boxes
-    # Other tools name the video as it was uploaded, so there a file of one video belongs to the one that it lies
-    # beside.
+    # Other tools name the video as it was uploaded, so their file of one video belongs to the one beside it.
     uploaded = boxes.videos if labels.sizes and len(boxes.videos) == 1 else ()
     mine = boxes.video_numbers(dict.fromkeys((clip.video_id, implied, *uploaded), 0)) == 0
     wanted = literal(repr(clip.video_id))
@@ -67,9 +66,8 @@ def _retimed(boxes: Boxes, fps: float, video: Video) -> Boxes:
     boxes.refuse(
         moments > times[-1] + 1.5 / min(fps, video.fps), f"frame {{frame}} at {fps:g} fps is after the video's end."
     )
-    boxes = replace(boxes, frame=np.searchsorted((times[1:] + times[:-1]) / 2, moments))[
-        np.argsort(moments, kind="stable")
-    ]
+    nearest = np.searchsorted((times[1:] + times[:-1]) / 2, moments)
+    boxes = replace(boxes, frame=nearest)[np.argsort(moments, kind="stable")]
     keys = np.stack([boxes.instance_id, boxes.frame], axis=1)[::-1]
     return boxes[np.sort(len(boxes) - 1 - np.unique(keys, axis=0, return_index=True)[1])]
 
@@ -134,9 +132,8 @@ def read_clip_labels(
         boxes = with_ids(boxes, earlier)
     start = 0 if labels.whole_tracks and complete else int(boxes.frame[~boxes.outside].min())
     end = video.length - 1
-    if (complete or labels.sparse) and (
-        covered := labels.frames.get(labels.boxes.videos[0] if labels.boxes.videos else clip.video_id)
-    ):
+    covered = labels.frames.get(next(iter(labels.boxes.videos), clip.video_id))
+    if covered and (complete or labels.sparse):
         start, end = max(start, min(covered)), min(end, max(covered))
     return ClipLabels(boxes.sorted(), complete, _trimmed(range(start, end + 1), clip, video), tuple(notes))
 

@@ -24,14 +24,8 @@ def verify(dataset: terminal.DatasetOption = "textrbl", as_json: terminal.AsJson
     elif result.ok:
         terminal.say(f"{dataset} is sound: {result.files:,} files, {result.frames:,} frames.")
     if not result.ok:
-        raise InputError(
-            "\n".join(
-                [
-                    f"{dataset} has {len(result.problems):,} problem(s). Mend the clips and build again.",
-                    *result.problems,
-                ]
-            )
-        )
+        summary = f"{dataset} has {len(result.problems):,} problem(s). Mend the clips and build again."
+        raise InputError("\n".join([summary, *result.problems]))
 
 
 @app.command(rich_help_panel=PANEL)

@@ -6,8 +6,8 @@ from pathlib import Path
 from textrbl_ds import parallel
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
-from textrbl_ds.errors import InputError, one_of
-from textrbl_ds.files import PathLike, safe_stem
+from textrbl_ds.errors import one_of
+from textrbl_ds.files import PathLike, new_folder, safe_stem
 from textrbl_ds.formats import Labels, write_labels
 from textrbl_ds.manifest import VideoEntry
 from textrbl_ds.progress import Progress, silent, stepper
@@ -42,13 +42,9 @@ def export(
     progress: Progress = silent,
 ) -> Export:
     """Into a new or empty folder. Images are copied as they are stored, and frames keep their source numbers."""
-    source, folder = Dataset(dataset), Path(out)
+    source, folder = Dataset(dataset), new_folder(out)
     target = folder / LABELS[one_of("format", format, LABELS)]
-    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(f"{folder}: it is not an empty folder. Name a new one.")
-    splits = (
-        [split] if split else [name for name in source.manifest.splits if name not in source.manifest.hidden_splits]
-    )
+    splits = [split] if split else source.manifest.open_splits
     entries = [entry for name in splits for entry in source.videos(name)]
     labels = Labels(
         source.in_config(Boxes.concat([source.labels(name) for name in splits]), source.config(config)),

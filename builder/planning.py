@@ -38,11 +38,9 @@ class LastBuild:
 
     def with_images(self, video_id: str, parameters: Parameters) -> VideoEntry | None:
         entry = self.entries.get(video_id)
-        return (
-            entry
-            if entry and self.parameters == parameters and all(map(self.folder.is_intact, entry.files.values()))
-            else None
-        )
+        if entry and self.parameters == parameters and all(map(self.folder.is_intact, entry.files.values())):
+            return entry
+        return None
 
     def whole(self, video_id: str, parameters: Parameters) -> VideoEntry | None:
         entry = self.with_images(video_id, parameters)

@@ -43,10 +43,8 @@ def _link(source: Path, target: Path) -> None:
 
 def _without_labels(dataset: Dataset, entry: VideoEntry, stage: Path) -> VideoEntry:
     """The rows are written anew from the images alone, so that nothing of the boxes is in any byte."""
-    configs, paths = (
-        dataset.parameters.configs,
-        [stage / entry.files[config].path for config in dataset.parameters.configs],
-    )
+    configs = dataset.parameters.configs
+    paths = [stage / entry.files[config].path for config in configs]
     for path in paths:
         path.parent.mkdir(parents=True, exist_ok=True)
     timestamps = [0.0] * entry.start + [timestamp for _, timestamp, _ in dataset.images(entry, configs[2])]
@@ -68,9 +66,7 @@ def _with_test_hidden(dataset: Dataset, stage: Path, progress: Progress) -> Mani
         hidden[entry.video_id] = _without_labels(dataset, entry, stage)
         advance(1)
     labels = {name: file for name, file in manifest.labels.items() if name not in ("test", "manual")}
-    if (manual := dataset.manual()) and (
-        kept := manual.of_videos(e.video_id for e in manifest.videos if e.split != "test")
-    ):
+    if (manual := dataset.manual()) and (kept := manual.of_videos(dataset.entries.keys() - hidden.keys())):
         write_boxes(kept, path := stage / manifest.labels["manual"].path)
         labels["manual"] = StoredFile(manifest.labels["manual"].path, path.stat().st_size, file_sha256(path))
     videos = [hidden.get(entry.video_id, entry) for entry in manifest.videos]
@@ -91,12 +87,11 @@ def _check_remote(repository: str, public: bool, manifest: Manifest) -> None:
     api = HfApi()
     api.create_repo(repository, repo_type="dataset", private=not public, exist_ok=True)
     if api.dataset_info(repository).private == public:
-        state, mend = (
-            ("private", "Make it public on the Hub, or leave out --public")
-            if public
-            else ("public", "Pass --public, or use another name")
-        )
-        raise InputError(f"{repository}: it exists and is {state}. {mend}.")
+        if public:
+            raise InputError(
+                f"{repository}: it exists and is private. Make it public on the Hub, or leave out --public."
+            )
+        raise InputError(f"{repository}: it exists and is public. Pass --public, or use another name.")
     names = api.list_repo_files(repository, repo_type="dataset")
     if MANIFEST not in names:
         if foreign := [

@@ -11,7 +11,7 @@ from textrbl_ds import drawing
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
 from textrbl_ds.errors import InputError
-from textrbl_ds.eval.conventions import Conventions
+from textrbl_ds.eval.conventions import UNDECLARED
 from textrbl_ds.eval.predictions import by_config, lined_up
 from textrbl_ds.eval.truth import dataset_truth
 from textrbl_ds.files import PathLike
@@ -28,16 +28,11 @@ def _pictures(dataset: Dataset, entry: VideoEntry, frames: range, predicted: dic
     for moment in zip(*(dataset.frames(entry, config, frames) for config in configs)):
         panels, now = [], range(moment[0].index, moment[0].index + 1)
         for config, frame in zip(configs, moment):
-            boxes, guesses = (
-                dataset.in_config(labels.between(now), config),
-                predicted.get(config, Boxes.empty()).between(now),
-            )
+            boxes = dataset.in_config(labels.between(now), config)
+            guesses = predicted.get(config, Boxes.empty()).between(now)
             layers = [(boxes, drawing.label_colours(boxes)), (guesses, [drawing.BLUE] * len(guesses))]
-            panels.append(
-                drawing.panel(
-                    frame.rgb, width, layers, "{}, {} x {}, frame {}".format(config, *frame.size, frame.index)
-                )
-            )
+            caption = "{}, {} x {}, frame {}".format(config, *frame.size, frame.index)
+            panels.append(drawing.panel(frame.rgb, width, layers, caption))
         yield drawing.sheet(panels, 3)
 
 
@@ -61,7 +56,7 @@ def show(
     if predictions is not None:
         truth = dataset_truth(source, entry.split)
         for config, boxes in by_config(predictions, None).items():
-            predicted[config] = lined_up(boxes, truth, config, Conventions(), []).of_videos([entry.video_id])
+            predicted[config] = lined_up(boxes, truth, config, UNDECLARED, []).of_videos([entry.video_id])
     if path.suffix.lower() != ".mp4":
         index = entry.frames[len(entry.frames) // 2] if frame is None else frame
         drawing.save(next(_pictures(source, entry, range(index, index + 1), predicted)), path)

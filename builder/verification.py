@@ -100,7 +100,7 @@ def verify(dataset: PathLike = DEFAULT_FOLDER, progress: Progress = silent) -> V
     source = Dataset(dataset)
     manifest, advance = source.manifest, stepper(progress, "Checking videos", len(source.entries))
     damaged = {name: problem for name, file in manifest.labels.items() if (problem := _file_problem(source, file))}
-    readable = [split for split in manifest.splits if split not in (*damaged, *manifest.hidden_splits)]
+    readable = [split for split in manifest.open_splits if split not in damaged]
     labels = {name: boxes for split in readable for name, boxes in source.labels(split).by_video()}
     looks: dict[str, list[Array]] = {}
 

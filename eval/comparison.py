@@ -30,11 +30,8 @@ class Difference(msgspec.Struct, frozen=True):
     @classmethod
     def of(cls, a: Ints, b: Ints) -> "Difference":
         """From counts `[video, config, (tp, fp, fn)]`."""
-        f_a, f_b, p = (
-            float(intervals.pooled_f(a.sum(0))),
-            float(intervals.pooled_f(b.sum(0))),
-            intervals.paired_p_value(a, b),
-        )
+        f_a, f_b = (float(intervals.pooled_f(counts.sum(0))) for counts in (a, b))
+        p = intervals.paired_p_value(a, b)
         better = None if p > intervals.LEVEL else "a" if f_a > f_b else "b"
         return cls(f_a, f_b, f_a - f_b, intervals.difference_interval(a, b), p, better)
 

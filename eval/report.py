@@ -85,9 +85,8 @@ def _worst_places(matching: Matching) -> list[tuple[int, int]]:
     order = order[run_starts(keys[order] // STRETCH)]
     keys, errors = keys[order], errors[order]
     order = np.lexsort((keys, -errors, keys >> 32))
-    rank = np.arange(len(keys)) - np.maximum.accumulate(
-        np.where(run_starts(keys[order] >> 32), np.arange(len(keys)), 0)
-    )
+    videos = keys[order] >> 32
+    rank = np.arange(len(videos)) - np.searchsorted(videos, videos)
     worst = order[np.lexsort((-errors[order], rank))[:WORST_FRAMES]]
     return list(zip(keys[worst].tolist(), errors[worst].tolist()))
 
@@ -109,18 +108,14 @@ def _picture(matching: Matching, truth: Truth, config: str, key: int) -> str:
     except InputError:
         corners = np.vstack([labels.bbox, predicted.bbox]) @ [[1, 0], [0, 1], [1, 0], [0, 1]]
         zoom = 640 / max(1.05 * float((corners.max(0) * (1, 16 / 9)).max()), 1)
-        rgb, labels, predicted = (
-            np.full((360, 640, 3), 60, np.uint8),
-            labels.scaled(zoom, zoom),
-            predicted.scaled(zoom, zoom),
-        )
+        rgb = np.full((360, 640, 3), 60, np.uint8)
+        labels, predicted = labels.scaled(zoom, zoom), predicted.scaled(zoom, zoom)
     truth_colours = [
         drawing.RED if m else drawing.GREY if i else drawing.GREEN for m, i in zip(matching.missed[t], labels.ignore)
     ]
     colours = [drawing.AMBER if false else drawing.BLUE for false in matching.false[p]]
-    return b64encode(
-        drawing.jpeg(drawing.panel(rgb, 640, [(labels, truth_colours), (predicted, colours)]), 80)
-    ).decode()
+    picture = drawing.panel(rgb, 640, [(labels, truth_colours), (predicted, colours)])
+    return b64encode(drawing.jpeg(picture, 80)).decode()
 
 
 def _points(xs: list[float], ys: list[float]) -> str:

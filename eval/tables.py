@@ -42,9 +42,9 @@ class Table:
 def shown(cell: Cell) -> str:
     if isinstance(cell, tuple):
         return f"{shown(cell[0])} to {shown(cell[1])}"
-    return (
-        "-" if cell is None else f"{100 * cell:.2f}".replace("-0.00", "0.00") if isinstance(cell, float) else str(cell)
-    )
+    if isinstance(cell, float):
+        return f"{100 * cell:z.2f}"
+    return "-" if cell is None else str(cell)
 
 
 def figure(scores: object, path: str) -> Any:
@@ -95,8 +95,8 @@ def provenance(result: Evaluation) -> str:
     sample = " The footage is a rendered sample, not the paper's." if result.sample else ""
     return (
         f"Protocol {result.protocol} on {where} (labels {result.fingerprint}): {result.videos:,} video(s),"
-        f" {result.boxes:,}"
-        f" boxes, of which {result.ignored_boxes:,} are ignored ({result.lost_boxes:,} lost by the labeller).{sample}"
+        f" {result.boxes:,} boxes, of which {result.ignored_boxes:,} are ignored ({result.lost_boxes:,} lost by the"
+        f" labeller).{sample}"
     )
 
 
@@ -106,9 +106,9 @@ def _text(table: Table) -> str:
 
 def _csv(table: Table) -> str:
     def cell(value: Cell) -> object:
-        return (
-            round(100 * value, 4) if isinstance(value, float) else shown(value) if isinstance(value, tuple) else value
-        )
+        if isinstance(value, float):
+            return round(100 * value, 4)
+        return shown(value) if isinstance(value, tuple) else value
 
     return escaping.csv_text([table.header, *(map(cell, row) for row in table.rows)]).replace("\r\n", "\n").rstrip("\n")
 

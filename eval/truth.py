@@ -1,11 +1,11 @@
 """`Truth`: the labels to score against, and which frames they speak for."""
 
+import os
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -32,11 +32,9 @@ def renumbered(boxes: Boxes, videos: tuple[str, ...]) -> Boxes:
 
 def as_labels(given: Any, name: str) -> Labels:
     """From a path, `Boxes`, records or columns."""
-    return (
-        in_pixels(read_labels(given))
-        if isinstance(given, str | Path)
-        else Labels(records.only(records.by_config(given, name), name))
-    )
+    if isinstance(given, str | os.PathLike):
+        return in_pixels(read_labels(given))
+    return Labels(records.only(records.by_config(given, name), name))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -163,10 +161,9 @@ def file_truth(given: Any, frames: str | None = None, keep_file_order: bool = Fa
         if not labels.frames:
             video, frame = videos[keys[gaps[0]] >> 32], (keys[gaps[0]] & 0xFFFFFFFF) + 1
             raise InputError(
-                f"{source}: it has no record for frame {frame} of {video!r}, between labelled frames. Say what"
-                " such gaps"
-                " mean: --frames labelled (those frames were not labelled; skip them) or --frames all (they"
-                " have no text)."
+                f"{source}: it has no record for frame {frame} of {video!r}, between labelled frames. Say what such"
+                " gaps mean: --frames labelled (those frames were not labelled; skip them) or --frames all (they have"
+                " no text)."
             )
         frames = "labelled"
     boxes = in_frame_order(boxes[~boxes.outside], keep_file_order)

@@ -13,7 +13,7 @@ from textrbl_ds.boxes import Boxes
 from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
 from textrbl_ds.errors import InputError
 from textrbl_ds.eval.comparison import Comparison, compare_results
-from textrbl_ds.eval.conventions import Conventions
+from textrbl_ds.eval.conventions import UNDECLARED
 from textrbl_ds.eval.evaluation import score
 from textrbl_ds.eval.predictions import chosen_configs, lined_up
 from textrbl_ds.eval.results import Evaluation
@@ -102,7 +102,7 @@ class Board:
         with self._one_check(who):
             limits.checked_bytes(path, path.name)
             parts = self._predictions(path, config)
-            return {name: len(lined_up(boxes, truth, name, Conventions(), [])) for name, boxes in parts.items()}
+            return {name: len(lined_up(boxes, truth, name, UNDECLARED, [])) for name, boxes in parts.items()}
 
     def submit(
         self,

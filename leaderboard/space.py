@@ -5,8 +5,7 @@ from importlib import import_module, metadata
 from pathlib import Path
 
 from textrbl_ds import hub
-from textrbl_ds.errors import InputError
-from textrbl_ds.files import PathLike
+from textrbl_ds.files import PathLike, new_folder
 
 _README = """---
 title: textrbl leaderboard
@@ -31,11 +30,9 @@ _NEEDS = ("huggingface_hub", "jinja2", "lap", "msgspec", "numpy", "pyarrow", "ty
 
 def write_space(out: PathLike, labels: str, entries: str) -> Path:
     """`labels` and `entries` are private dataset repositories. The code is copied in, so the Space needs no install."""
-    folder = Path(out)
+    folder = new_folder(out)
     hub.check_repository(labels)
     hub.check_repository(entries)
-    if folder.exists() and any(folder.iterdir()):
-        raise InputError(f"{folder}: it is not empty. Name a new folder.")
     others = shutil.ignore_patterns("__pycache__", "builder", "baselines", "eval", "leaderboard", "tracking")
     for package in ("textrbl_ds", "textrbl_ds.eval", "textrbl_ds.leaderboard"):
         shutil.copytree(import_module(package).__path__[0], folder.joinpath(*package.split(".")), ignore=others)

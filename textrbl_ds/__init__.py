@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 from textrbl_ds.errors import InputError
 from textrbl_ds.lazy import exports
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = ["Boxes", "InputError", "convert", "load", "open_video", "read_boxes", "write_boxes"]
 
 if TYPE_CHECKING:

@@ -52,6 +52,7 @@ def main() -> None:
     gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    terminal.show_log()
     try:
         # The labelling page and the leaderboard may not import the baselines, so they are handed them.
         application("".join(sys.argv[1:2]))(prog_name="textrbl", obj=textrbl_ds.baselines)

@@ -10,6 +10,8 @@ from typing import TypeVar
 
 import msgspec
 
+from textrbl_ds.errors import InputError
+
 IMAGE_SUFFIXES = (".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp")
 VIDEO_SUFFIXES = (
     *(".3gp", ".avi", ".flv", ".m2ts", ".m4v", ".mkv", ".mov", ".mp4"),
@@ -48,6 +50,14 @@ def read_state(path: Path, kind: type[_State], default: _State) -> _State:
         return msgspec.json.decode(path.read_bytes(), type=kind)
     except (OSError, msgspec.DecodeError):
         return default
+
+
+def new_folder(path: PathLike) -> Path:
+    """`path`, if writing a folder there could replace nothing."""
+    folder = Path(path)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: it is not an empty folder. Name a new one.")
+    return folder
 
 
 def file_sha256(path: Path) -> str:

@@ -103,6 +103,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         return [split for split in SPLITS if self.in_split(split)]
 
     @property
+    def open_splits(self) -> list[str]:
+        """Those that have videos and show their labels."""
+        return [split for split in self.splits if split not in self.hidden_splits]
+
+    @property
     def is_sample(self) -> bool:
         return any(video.origin for video in self.videos)
 

@@ -1,5 +1,6 @@
 """What every command shares: results on standard output, progress and notes on standard error."""
 
+import logging
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -38,6 +39,18 @@ def say(text: str) -> None:
 
 def note(text: str) -> None:
     print(text.translate(_CONTROLS), file=sys.stderr)
+
+
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+def show_log() -> None:
+    """What the library logs becomes notes."""
+    logger = logging.getLogger("textrbl_ds")
+    logger.setLevel(logging.INFO)
+    logger.addHandler(_Notes())
 
 
 def print_json(value: object) -> None:

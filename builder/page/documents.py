@@ -149,10 +149,8 @@ def write_keyframes(path: Path, keyframes: Boxes) -> None:
 
 def edit_a_copy(clip: Clip, video: Video) -> None:
     """The label file moves to `originals/`, and its keyframes take its place as JSON."""
-    keyframes, own = (
-        Boxes.from_records(read_draft(clip, video).keyframes, "The copy", clip.video_id),
-        clip.path.parent / f"{clip.video_id}.json",
-    )
+    keyframes = Boxes.from_records(read_draft(clip, video).keyframes, "The copy", clip.video_id)
+    own = clip.path.parent / f"{clip.video_id}.json"
     set_aside(clip.label_file)
     write_keyframes(own, keyframes)
     if not clip.label_file.samefile(own):

@@ -57,6 +57,13 @@ def test_a_word_behind_a_pole_moves_with_the_scene_and_returns_under_its_id(trac
     assert geometry.iou(boxes.bbox, truth).min() > 0.8
 
 
+def test_a_slow_pole_does_not_take_the_box_with_it():
+    scene, pole = with_word(street(seed=2), (120, 60, 80, 24)) // 3, street((50, 180), 7)
+    pictures = [np.hstack([scene[:, :left], pole, scene[:, left + 50 :]]) for left in range(250, 10, -1)]
+    boxes = tracked(pictures, [box(0, (120, 60, 80, 24))])
+    assert boxes.bbox[-1] == pytest.approx([120, 60, 80, 24], abs=1) and boxes.confidence[-1] > DOUBT
+
+
 def test_a_hidden_word_does_not_jump_to_its_twin():
     scene = with_word(with_word(street(), WORD), (100, 120, 80, 24))
     hidden = scene.copy()

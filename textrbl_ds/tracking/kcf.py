@@ -50,9 +50,8 @@ class KCF:
 
     def _look(self, frame: Frame, pose: Floats) -> Floats:
         """The inside of the box as a unit vector; zeros if it is blank."""
-        pixels = patches.sample(
-            frame.grey, pose, self._size, LOOK if self._size[0] > self._size[1] else LOOK[::-1]
-        ).ravel()
+        size = LOOK if self._size[0] > self._size[1] else LOOK[::-1]
+        pixels = patches.sample(frame.grey, pose, self._size, size).ravel()
         centred: Floats = pixels - pixels.mean()
         norm = float(centred @ centred) ** 0.5
         return centred / norm if norm > len(pixels) ** 0.5 else centred * 0

@@ -9,7 +9,7 @@ from textrbl_ds.frames import Frame
 from textrbl_ds.tracking import DOUBT, Sighting, patches
 from textrbl_ds.tracking.alignment import Fit, Template, prior_of
 from textrbl_ds.tracking.correlation import CorrelationFilter
-from textrbl_ds.tracking.recovery import Recovery
+from textrbl_ds.tracking.recovery import PROMISING, Recovery, best_place
 from textrbl_ds.tracking.slant import inscribed_quad
 
 LOCKED = 0.85  # a match from which nothing else is tried
@@ -22,6 +22,9 @@ LEEWAY = 0.05  # of the mean side: how far a partial match may move a box from t
 MARGIN = 0.05  # of the height, around the aligned patch
 CONTEXT = 1.5  # of the mean side, around the correlation filter's window
 RATE = 0.06  # at which the filter learns while the keyframe matches only in part
+REGAIN_REACH = 2.0  # mean sides
+REGAIN_STEP = 3  # frames, while lost
+BESIDE = (1.0, 0.6)  # widths and heights; the next line, which may look alike, is further off
 MOMENTUM = 0.8
 MIN_PEAK = 0.25
 MIN_MATCH = 0.25
@@ -51,6 +54,7 @@ class Planar:
         self._rigid, self._affine = prior_of(height, 0.04, 0.0005), prior_of(height, 0.04, 0.004)
         self._detect_failure = detect_failure and self._key.levels[0].contrast > BLANK
         self._last_seen = frame.grey, self.pose
+        self._shape = self.pose[:, :2]  # when the keyframe last matched
         self._recovery: Recovery | None = None
         self._velocity = (0.0, 0.0, 0.0)  # x, y and turn
         self._lost_for = self._age = 0
@@ -75,6 +79,8 @@ class Planar:
             self._velocity = dx, dy, turn / 2
         self.pose, self._lost_for, self._age, self._recovery = fit.pose, 0, self._age + 1, None
         self._last_seen = frame.grey, self.pose
+        if fit.support:
+            self._shape = self.pose[:, :2]
         if fit.match < LOCKED or self._age % 6 == 0:
             self._filter.learn(frame, self.pose, RATE if fit.match < LOCKED else 0.15)
         confidence = max(fit.match, min(0.5 + fit.support / 2, 0.8) if fit.support >= SUPPORTED else 0)
@@ -105,10 +111,20 @@ class Planar:
         guess, peak = self._best_nearby(frame, guess)
         if holds(fit := max(fit, self._fit(frame.grey, guess), key=merit)):
             return fit
+        if regained := self._regained(frame.grey, guess):
+            return regained
         match = self._key.pair(guess)[0].align(frame.grey, guess, self._rigid, steps=0).match
         if self._detect_failure and (peak < MIN_PEAK or max(match, fit.match) < MIN_MATCH):
             return None
         return Fit(guess, min(max(match, 0.01), DOUBT - 0.01), 0.0)
+
+    def _regained(self, grey: Pixels, pose: Floats) -> Fit | None:
+        """A slow occluder draws the filter after it; the text is then just beside the box, in its last known shape."""
+        score, place = best_place(self._key, grey, np.column_stack([self._shape, pose[:, 2]]), REGAIN_REACH)
+        if score < PROMISING or (fit := self._fit(grey, place)).match < RETURNED:
+            return None
+        offset = np.linalg.solve(fit.pose[:, :2], pose[:, 2] - fit.pose[:, 2])
+        return fit if (abs(offset) < np.multiply(self._extent, BESIDE)).all() else None
 
     def _distance(self, a: Floats, b: Floats) -> float:
         """In mean sides of the instance."""
@@ -128,6 +144,8 @@ class Planar:
         near = max(near, self._fit(frame.grey, self.pose), key=_quality)
         if near.match >= RETURNED or near.support >= RETURNED_SUPPORT:
             return near
+        if self._lost_for % REGAIN_STEP == 0 and (regained := self._regained(frame.grey, self.pose)):
+            return regained
         self._recovery = self._recovery or Recovery(self._key, self._fit, *self._last_seen)
         if far := self._recovery.search(frame.grey, self.pose):
             # It may be the same word in another place. Only a person can tell, so the rest of the track is flagged.
@@ -136,7 +154,7 @@ class Planar:
         return far
 
     def carry(self, motion: Floats) -> None:
-        self.pose = patches.then(self.pose, motion)
+        self.pose, self._shape = patches.then(self.pose, motion), motion[:, :2] @ self._shape
 
 
 def _quality(fit: Fit) -> float:

@@ -19,6 +19,22 @@ _TRIES = 3  # turns and sizes a frame, beside the last known
 _CHANGES = list(product((1.0, 1.35, 0.74), np.radians(sorted(range(-160, 181, 20), key=abs)).tolist()))[1:]
 
 
+def best_place(key: Template, grey: Pixels, pose: Floats, sides: float) -> tuple[float, Floats]:
+    """The highest plain correlation within so many mean sides of `pose`, and where it is."""
+    level = key.pair(pose)[0]
+    height, width = level.patch.shape
+    reach = int(min(sides * (width * height) ** 0.5, MAX_REACH))
+    size = width + 2 * reach, height + 2 * reach
+    around = patches.sample(grey, pose, (size[0] * level.unit, size[1] * level.unit), size)
+    smooth = cv2.GaussianBlur(around.astype(np.float32), (3, 3), 0)
+    scores = cv2.matchTemplate(smooth, level.patch, cv2.TM_CCOEFF_NORMED)
+    offsets = np.arange(-reach, reach + 1) * level.unit
+    for (across, down, centre), side in zip(pose.tolist(), grey.shape[::-1]):
+        scores[abs(across * offsets + (down * offsets + centre - side / 2)[:, None]) > side / 2] = 0
+    _, score, _, (x, y) = cv2.minMaxLoc(scores)
+    return score, patches.shifted(pose, (x - reach) * level.unit, (y - reach) * level.unit)
+
+
 class Recovery:
     """The search of one lost stretch. It widens as time passes, and works through other turns and sizes."""
 
@@ -28,20 +44,6 @@ class Recovery:
         self._key, self._fit, self._last_seen, self._last_pose = key, fit, last_seen, last_pose
         self._changes: Iterator[tuple[float, float]] = cycle(_CHANGES)
         self._frames = 0
-
-    def _best_place(self, grey: Pixels, pose: Floats) -> tuple[float, Floats]:
-        level = self._key.pair(pose)[0]
-        height, width = level.patch.shape
-        reach = int(min(min(1 + self._frames / 4, 4) * (width * height) ** 0.5, MAX_REACH))
-        size = width + 2 * reach, height + 2 * reach
-        around = patches.sample(grey, pose, (size[0] * level.unit, size[1] * level.unit), size)
-        smooth = cv2.GaussianBlur(around.astype(np.float32), (3, 3), 0)
-        scores = cv2.matchTemplate(smooth, level.patch, cv2.TM_CCOEFF_NORMED)
-        offsets = np.arange(-reach, reach + 1) * level.unit
-        for (across, down, centre), side in zip(pose.tolist(), grey.shape[::-1]):
-            scores[abs(across * offsets + (down * offsets + centre - side / 2)[:, None]) > side / 2] = 0
-        _, score, _, (x, y) = cv2.minMaxLoc(scores)
-        return score, patches.shifted(pose, (x - reach) * level.unit, (y - reach) * level.unit)
 
     def _is_rival(self, found: Floats, carried: Floats) -> bool:
         """Whether it stood there already while ours was still in sight: then it is a look-alike."""
@@ -55,12 +57,10 @@ class Recovery:
         if self._frames > EAGER_FRAMES and self._frames % LAZY_STEP:
             return None
         changes = [(1.0, 0.0), *(next(self._changes) for _ in range(_TRIES))]
-        places = [self._best_place(grey, patches.changed(carried, scale, turn)) for scale, turn in changes]
+        sides = min(1 + self._frames / 4, 4)
+        places = [best_place(self._key, grey, patches.changed(carried, *change), sides) for change in changes]
         for score, pose in sorted(places, key=lambda place: -place[0])[:2]:
-            if (
-                score >= PROMISING
-                and (fit := self._fit(grey, pose)).match >= FOUND
-                and not self._is_rival(fit.pose, carried)
-            ):
+            fit = self._fit(grey, pose) if score >= PROMISING else None
+            if fit and fit.match >= FOUND and not self._is_rival(fit.pose, carried):
                 return fit
         return None

@@ -37,9 +37,8 @@ def inscribed_quad(grey: Pixels, box: Floats) -> Floats:
     patch = patches.sample(grey, pose, (size[0] * unit, size[1] * unit), size).astype(np.float32)
     ys, xs = np.mgrid[: size[1], : size[0]] - (np.array(size[::-1])[:, None, None] - 1) / 2
     # The weight fades out beyond the box, or its own sides would be the sharpest steps of all.
-    fade = np.clip((size[1] / 2 - abs(ys)) / (size[1] / 5), 0, 1) * np.clip(
-        (size[0] / 2 - abs(xs)) / (size[0] / 10), 0, 1
-    )
+    fade = np.clip((size[1] / 2 - abs(ys)) / (size[1] / 5), 0, 1)
+    fade *= np.clip((size[0] / 2 - abs(xs)) / (size[0] / 10), 0, 1)
     edges = (np.hypot(cv2.Sobel(patch, -1, 1, 0), cv2.Sobel(patch, -1, 0, 1)) * fade).ravel()
 
     def sharpest(angles: Floats) -> tuple[float, float]:
