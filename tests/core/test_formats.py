@@ -147,3 +147,19 @@ def test_fuzzed_real_files_raise_only_input_errors(name):
         with contextlib.suppress(InputError):
             read += len(read_labels(name).boxes) >= 0
     assert read
+
+
+@pytest.mark.parametrize(
+    ("line", "text"),
+    [
+        ('0,0,9,5," ""Tired"""', "Tired"),
+        ('"0";"0";"9";"5";" ""Tired""";', "Tired"),
+        ('"0","0","9","0","9","5","0","5","100,000"', "100,000"),
+        ('0,0,9,0,9,5,0,5,"a ""b"""', 'a "b"'),
+        ('0,0,9,0,9,5,0,5,"Tired"', '"Tired"'),
+    ],
+)
+def test_an_icdar_file_that_a_spreadsheet_saved(line, text):
+    Path("gt_a.txt").write_text(line)
+    boxes = read_boxes("gt_a.txt")
+    assert (boxes.bbox.tolist(), boxes.text.tolist()) == ([[0, 0, 9, 5]], [text])

@@ -3,6 +3,7 @@
 ICDAR 2015 lines are `x1,y1,...,x4,y4[,text]`; ICDAR 2013 lines are `left, top, right, bottom[, "text"]`.
 """
 
+import csv
 import re
 from pathlib import Path
 
@@ -16,6 +17,7 @@ from textrbl_ds.formats.labels import Labels, place_of
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _CORNERS = ",".join([shapes.NUMBER] * 8)
+_REQUOTED = re.compile(r'(?="|.*"""[,;\t]*$)[^,;\t]*(?P<mark>[,;\t])')
 _SCORE = re.compile(r"0?\.\d+|1\.0+")
 _QUADS = [re.compile(rf"\s*((?:{_NUMBER} *{mark} *){{7}}{_NUMBER}) *(?:{mark}(.*))?") for mark in ",;\t"]
 _BOX = re.compile(
@@ -27,10 +29,18 @@ def claims(document: Document) -> bool:
     return document.suffix == ".txt"
 
 
+def _unquoted(line: str) -> str:
+    """A line as it was before a spreadsheet quoted every cell, or a cell that holds quotes. Other quotes are text."""
+    if not (match := _REQUOTED.match(line)):
+        return line
+    return match["mark"].join(next(csv.reader([line.rstrip(match["mark"])], delimiter=match["mark"])))
+
+
 def read(document: Document) -> Labels:
     video, frame = place_of(re.sub(r"^(gt|res)_", "", document.stem, flags=re.IGNORECASE))
     records: list[dict[str, object]] = []
-    for number, line in document.lines:
+    for number, saved in document.lines:
+        line = _unquoted(saved)
         if not (match := next(filter(None, (pattern.fullmatch(line) for pattern in (*_QUADS, _BOX))), None)):
             problem = "expected x1,y1,x2,y2,x3,y3,x4,y4,text (ICDAR 2015) or left,top,right,bottom,text (ICDAR 2013)."
             raise document.error(problem, f"line {number}")

@@ -53,11 +53,16 @@ def _frame_rate(results: list[dict[str, Any]]) -> float | None:
     """Its player counts frames at a configured rate, 24 unless set, which need not be the video's."""
     values = [result["value"] for result in results if "sequence" in result["value"]]
     pairs = [
-        (value["framesCount"], value["duration"])
+        (float(value["framesCount"]), float(value["duration"]))
         for value in values
         if value.get("framesCount") and value.get("duration")
     ]
-    timed = [(key["frame"], key["time"]) for value in values for key in value["sequence"] if key.get("time")]
+    timed = [
+        (float(key["frame"]), moment)
+        for value in values
+        for key in value["sequence"]
+        if (moment := float(key.get("time") or 0))
+    ]
     frame, time = max(timed or pairs, default=(0, 1))
     rate = frame / time
     return None if not rate else float(round(rate)) if abs(rate - round(rate)) * time < 0.02 else float(rate)
