@@ -134,7 +134,7 @@ def track(
                 notes.append(f"{clip.label_file} is complete, so it is taken as it is; --retrack tracks its keyframes.")
         except InputError as error:
             failures[clip.video_id] = str(error)
-    share_decoders([(video, labels.frames) for _, video, labels in ready], workers)
+    share_decoders([(video, labels.frames) for _, video, labels in ready], workers, min(workers, len(ready)))
     advance = stepper(progress, "Tracking frames", sum(len(labels.frames) for _, _, labels in ready))
 
     def tracked(item: tuple[Clip, Video, ClipLabels]) -> Boxes:

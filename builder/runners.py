@@ -21,7 +21,7 @@ def run_locally(jobs: Sequence[Prepared], workers: int, advance: Callable[[int],
     """Each video has a thread that decodes and tracks; all share the threads that encode."""
     stopped = Event()
     at_once = max(1, min(workers, len(jobs), MAX_VIDEOS_AT_ONCE))
-    share_decoders([(prepared.video, prepared.labels.frames) for prepared in jobs], workers)
+    share_decoders([(prepared.video, prepared.labels.frames) for prepared in jobs], workers, at_once)
 
     def step(frames: int) -> None:
         if stopped.is_set():

@@ -213,13 +213,13 @@ class VideoFile(Video):
                 yield DecodedFrame(frame, index, self.timestamps[index], self._turns)
 
 
-def share_decoders(readings: Sequence[tuple[Video, range]], workers: int) -> None:
-    """Give each video threads by its share of the pixels to read: one thread does a frame with the least work."""
+def share_decoders(readings: Sequence[tuple[Video, range]], workers: int, at_once: int) -> None:
+    """Give each video threads for its share of the cores, or of the pixels if that is larger. More only add work."""
     pixels = [len(frames) * video.size[0] * video.size[1] for video, frames in readings]
     total = sum(pixels)
     for (video, _), own in zip(readings, pixels):
-        video.threads = min(ceil(workers * own / total), MAX_DECODER_THREADS)
-        video.sharers = min(workers, len(readings))
+        video.threads = min(ceil(workers * max(own / total, 1 / at_once)), MAX_DECODER_THREADS)
+        video.sharers = at_once
 
 
 def video_id_of(path: Path) -> str:

@@ -126,14 +126,8 @@ def _shapes(boxes: Boxes, end: int) -> Iterator[str]:
     polygon, frames, key = boxes.has_quad.any(), boxes.frame.tolist(), int(boxes.instance_id[0])
     tag = "polygon" if polygon else "box"
     name = "" if key == NO_ID else escaping.xml(boxes.id_names.get(key, key))
-    columns = (
-        boxes.bbox,
-        boxes.outlines,
-        boxes.text,
-        boxes.ignore,
-        boxes.keyframe,
-        np.nan_to_num(boxes.confidence, nan=-1),
-    )
+    confidences = np.nan_to_num(boxes.confidence, nan=-1)
+    columns = boxes.bbox, boxes.outlines, boxes.text, boxes.ignore, boxes.keyframe, confidences
     for frame, following, row in zip(frames, [*frames[1:], end + 1], zip(*(column.tolist() for column in columns))):
         (x, y, width, height), quad, text, ignore, keyframe, confidence = row
         place = _POINTS.format(*quad) if polygon else _CORNERS.format(x, y, x + width, y + height)
