@@ -1,4 +1,4 @@
-"""Every benchmark, each in a process of its own. It takes about an hour on two cores; keep the machine quiet.
+"""Every benchmark, each in a process of its own. It takes about 90 minutes on two cores; keep the machine quiet.
 
 python benchmarks/everything.py
 """

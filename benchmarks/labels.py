@@ -224,7 +224,6 @@ def main(seed):
         make_sets(folder, seed)
         report(folder, [*TRACKERS, *PEERS])
         rows = [["Slow occluders", *correcting(folder / "slow", name)] for name in TRACKERS]
-        rows += [["Real sequences", *correcting(DATA / "sequences", "planar")]] if DATA.is_dir() else []
         header = ["Footage", "Tracker", "mIoU before", "After", "Corrections", "Boxes"]
         show("A corrector that mends only what is flagged", header, rows)
 
