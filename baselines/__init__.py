@@ -1,28 +1,5 @@
-"""Detectors, their training, and the paper's detector + tracker pipeline."""
+"""Detectors, their training, and the paper's experiments."""
 
-from typing import TYPE_CHECKING
+import lazy_loader
 
-from textrbl_ds.lazy import exports
-
-__all__ = ["demo", "installed_detectors", "load_detector", "predict", "reference_submissions", "reproduce", "train"]
-
-if TYPE_CHECKING:
-    from textrbl_ds.baselines.detectors import installed_detectors, load_detector
-    from textrbl_ds.baselines.prediction import predict
-    from textrbl_ds.baselines.references import reference_submissions
-    from textrbl_ds.baselines.reproduction import reproduce
-    from textrbl_ds.baselines.tour import demo
-    from textrbl_ds.baselines.training import train
-else:
-    __getattr__ = exports(
-        __name__,
-        {
-            "demo": "tour",
-            "installed_detectors": "detectors",
-            "reference_submissions": "references",
-            "load_detector": "detectors",
-            "predict": "prediction",
-            "reproduce": "reproduction",
-            "train": "training",
-        },
-    )
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from textrbl_ds import terminal
+from textrbl_ds._util import terminal
+from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_SPLIT, Reproducing, Training
 from textrbl_ds.errors import InputError
 
 app = typer.Typer()
@@ -22,18 +23,17 @@ def demo(
     as_json: terminal.AsJson = False,
 ) -> None:
     """Render sample clips, label and build them, run a baseline and score it, in this folder."""
-    from textrbl_ds.baselines import tour
-    from textrbl_ds.eval import tables
+    from textrbl_ds import baselines
+    from textrbl_ds.eval.reporting import tables
 
     with terminal.progress_bars() as progress:
-        made = tour.demo(videos=videos, progress=progress)
+        made = baselines.demo(videos=videos, progress=progress)
     if as_json:
         terminal.print_json(made)
         return
     terminal.say(
         f"Rendered {made.clips}/, tracked its first-frame boxes (mIoU {made.label_miou:.3f} against exact"
-        f" truth) and built {made.dataset}/.\nThe scores are of the {tour.DETECTOR} detector, run every"
-        f" {tour.REDETECT} frames, with the {tour.TRACKER} tracker.\n\n{tables.render(made.scores)}\n"
+        f" truth) and built {made.dataset}/.\nThe scores are of {made.method}.\n\n{tables.render(made.scores)}\n"
     )
     steps = {
         f"textrbl eval {made.predictions} --by difficulty --report report.html": "score in detail",
@@ -66,8 +66,8 @@ def predict(
     input: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A video, a photograph, or a folder of them.")
     ] = None,
-    split: Annotated[str, typer.Option(metavar="NAME")] = "test",
-    config: Annotated[str | None, typer.Option(metavar="NAME", show_default="all three")] = None,
+    split: Annotated[str, typer.Option(metavar="NAME")] = DEFAULT_SPLIT,
+    config: Annotated[str | None, typer.Option(metavar="NAME", show_default="all")] = None,
     redetect: Annotated[int | None, typer.Option(metavar="K", help="Detect again every K frames, keeping IDs.")] = None,
     failure_detection: Annotated[bool, typer.Option(help="Stop a track when its evidence fails.")] = True,
     captions: Annotated[
@@ -128,8 +128,8 @@ def train(
         str, typer.Option(metavar="NAME", help="psenet, dbnet, jiang, all (three heads at once) or stroke.")
     ],
     data: Annotated[
-        str, typer.Option(metavar="raw|blur|lr4x|mix", help="Mix has as many frames as each of the others.")
-    ] = "mix",
+        str, typer.Option(metavar="CONFIG|mix", help="Mix has as many frames as each of the others.")
+    ] = Training.DATA,
     dataset: Annotated[
         str | None,
         typer.Option(
@@ -137,16 +137,16 @@ def train(
             "--photos",
             metavar="PATH",
             help="A built dataset, or labelled photographs.",
-            show_default="textrbl",
+            show_default=DEFAULT_FOLDER,
         ),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", show_default="NAME.safetensors, or stroke.npz")] = None,
-    steps: int = 2000,
-    batch: int = 8,
-    crop: Annotated[int, typer.Option(help="The side of a training crop.")] = 288,
-    rate: Annotated[float, typer.Option(help="The peak learning rate.")] = 1.5e-3,
+    steps: int = Training.STEPS,
+    batch: int = Training.BATCH,
+    crop: Annotated[int, typer.Option(help="The side of a training crop.")] = Training.CROP,
+    rate: Annotated[float, typer.Option(help="The peak learning rate.")] = Training.RATE,
     rendered: Annotated[float, typer.Option(help="The share of examples that show rendered text.")] = 0.0,
-    start: Annotated[str, typer.Option(help="imagenet, random, shipped, sharp or a weights file.")] = "imagenet",
+    start: Annotated[str, typer.Option(help="imagenet, random, shipped, sharp or a weights file.")] = Training.START,
     backbone: Annotated[str | None, typer.Option(metavar="mobilenet|resnet18", show_default="mobilenet")] = None,
     hold_out: Annotated[int, typer.Option(metavar="N", help="Leave out every Nth photograph by sorted name.")] = 0,
     seed: int = 0,
@@ -154,10 +154,10 @@ def train(
     as_json: terminal.AsJson = False,
 ) -> None:
     """Train a detector. Repeat an interrupted command to resume it."""
-    from textrbl_ds.baselines import training
+    from textrbl_ds import baselines
 
     with terminal.progress_bars() as progress:
-        trained = training.train(
+        trained = baselines.train(
             detector,
             data,
             dataset,
@@ -184,25 +184,27 @@ def train(
 
 @app.command(rich_help_panel=PANEL)
 def reproduce(
-    dataset: terminal.DatasetOption = "textrbl",
+    dataset: terminal.DatasetOption = DEFAULT_FOLDER,
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="For the tables, and the work that a rerun takes up.")
-    ] = Path("textrbl-tables"),
-    tables: Annotated[str, typer.Option(metavar="LIST", help="Which of the paper's tables.")] = "2,3,4,5,6,7",
+    ] = Path(Reproducing.OUT),
+    tables: Annotated[str, typer.Option(metavar="LIST", help="Which of the paper's tables.")] = ",".join(
+        map(str, Reproducing.TABLES)
+    ),
     manual: Annotated[
         Path | None, typer.Option(metavar="PATH", help="Table 2's manual labels.", show_default="the dataset's")
     ] = None,
     second: Annotated[
         str | None, typer.Option(metavar="PATH", help="Table 4's other dataset, or labelled photographs.")
     ] = None,
-    steps: Annotated[int, typer.Option(help="Of each fine-tuning.")] = 300,
-    start: Annotated[str, typer.Option(help="The weights that every fine-tuning begins from.")] = "sharp",
+    steps: Annotated[int, typer.Option(help="Of each fine-tuning.")] = Reproducing.STEPS,
+    start: Annotated[str, typer.Option(help="The weights that every fine-tuning begins from.")] = Reproducing.START,
     seed: int = 0,
     device: Device = None,
     as_json: terminal.AsJson = False,
 ) -> None:
     """Write the paper's Tables 2 to 7 for a built dataset, beside the paper's own figures."""
-    from textrbl_ds.baselines import reproduction
+    from textrbl_ds.baselines.reproduction import tables as reproduction
 
     if not (numbers := tables.replace(",", " ").split()):
         raise InputError("--tables is empty. Give numbers from 2 to 7, such as 3,5.")

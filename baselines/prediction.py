@@ -1,7 +1,7 @@
 """`predict`: a baseline's predictions for a dataset's split, or for videos and photographs."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from threading import Lock
@@ -9,21 +9,24 @@ from typing import Any
 
 import numpy as np
 
-from textrbl_ds import parallel
-from textrbl_ds.arrays import groups
-from textrbl_ds.baselines import pipeline
-from textrbl_ds.baselines.detection import Detections, Detector
-from textrbl_ds.baselines.detectors import load_detector
+from textrbl_ds._util import parallel
+from textrbl_ds._util.arrays import groups
+from textrbl_ds._util.files import VIDEO_SUFFIXES, PathLike
+from textrbl_ds._util.progress import Progress, silent, stepper
+from textrbl_ds.baselines.detectors.registry import load_detector
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.builder.sources import find_clips
-from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
+from textrbl_ds.builder.sources.finding import find_clips
+from textrbl_ds.dataset import Dataset
+from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_SPLIT, RAW
 from textrbl_ds.errors import InputError, one_of, within
-from textrbl_ds.files import VIDEO_SUFFIXES, PathLike
-from textrbl_ds.formats import records, write_boxes
-from textrbl_ds.frames import Frame
-from textrbl_ds.progress import Progress, silent, stepper
+from textrbl_ds.formats import format_of, read_submission, records, write_boxes
+from textrbl_ds.outputs import check_output
+from textrbl_ds.spotting import detect_and_track
+from textrbl_ds.spotting.detection import Detections, Detector
 from textrbl_ds.tracking import TRACKERS
-from textrbl_ds.video import image_files, open_video, video_id_of
+from textrbl_ds.video.frames import Frame
+from textrbl_ds.video.reading import open_video, video_id_of
+from textrbl_ds.video.sequence import image_files
 
 TRUTH = "truth"  # the control: a detector that reads the labels
 
@@ -33,11 +36,11 @@ class Source:
     video_id: str
     length: int
     frames: Callable[[], Iterable[Frame]]
-    config: str = "raw"
+    config: str = RAW
 
 
 @dataclass(frozen=True)
-class Span:
+class CaptionSpan:
     """When and where one caption stands."""
 
     video_id: str
@@ -48,9 +51,10 @@ class Span:
     bbox: list[float]
 
 
-def spans_of(captions: Boxes, config: str) -> list[Span]:
+def spans_of(captions: Boxes, config: str) -> list[CaptionSpan]:
+    """One for each ID of each video."""
     return [
-        Span(
+        CaptionSpan(
             video_id,
             config,
             key,
@@ -65,7 +69,7 @@ def spans_of(captions: Boxes, config: str) -> list[Span]:
 
 def dataset_sources(dataset: Dataset, split: str, configs: Iterable[str]) -> list[Source]:
     return [
-        Source(entry.video_id, len(entry.frames), partial(dataset.frames, entry, dataset.config(config)), config)
+        Source(entry.video_id, len(entry.frames), partial(dataset.frames, entry, dataset.config(config).name), config)
         for config in configs
         for entry in dataset.videos(split)
     ]
@@ -137,6 +141,12 @@ def run_all(
     return {config: Boxes.concat([boxes for source, boxes in parts if source.config == config]) for config in configs}
 
 
+def _holds_predictions(path: Path) -> bool:
+    parts = read_submission(path)
+    scored = all(((boxes.score >= 0) | boxes.model_made).all() for boxes in parts.values())
+    return format_of(path) == "records" and (None not in parts or scored)
+
+
 def predict(
     detector: str | Callable[..., Any],
     tracker: str | None = None,
@@ -144,7 +154,7 @@ def predict(
     dataset: PathLike = DEFAULT_FOLDER,
     input: PathLike | None = None,
     out: PathLike | None = None,
-    split: str = "test",
+    split: str = DEFAULT_SPLIT,
     config: str | None = None,
     redetect: int | None = None,
     detect_failure: bool = True,
@@ -155,12 +165,28 @@ def predict(
     side: int | None = None,
     progress: Progress = silent,
 ) -> dict[str, Boxes]:
-    """Predictions by config, which `evaluate` takes as they are; for `input` they are under "raw".
+    """Run a detector, alone or with a tracker, on a dataset's split or on footage.
 
-    Without a tracker the detector sees every frame. With one it sees the first, and then every `redetect`th.
+    Args:
+        detector: As for `load_detector`, or `truth` for the dataset's own labels.
+        tracker: Without one the detector sees every frame. With one it sees the first, and then every `redetect`th.
+        dataset: A folder, or a Hub id.
+        input: A video, a photograph or a folder of them, in place of a dataset.
+        out: A records file to write.
+        split: Of the dataset.
+        config: By default all that the dataset has.
+        redetect: Detect again every so many frames, keeping IDs.
+        detect_failure: Stop a track when its evidence fails.
+        captions: With `stroke`, find timed captions.
+        stages: With `stroke`, a picture of its stages to write.
+        weights: As for `load_detector`, like `device` and `side`.
+        progress: Told of the frames that are done.
+
+    Returns:
+        Predictions by config, which `evaluate` takes as they are. For `input` they are under `raw`.
     """
     if tracker is not None:
-        one_of("tracker", tracker, (*TRACKERS, pipeline.STILL))
+        one_of("tracker", tracker, (*TRACKERS, detect_and_track.STILL))
     if redetect is not None:
         within("--redetect", redetect, 1, 10**9)
         if tracker is None:
@@ -171,21 +197,17 @@ def predict(
         raise InputError("--captions follows captions by itself. Leave out --tracker.")
     if out is not None:
         records.check_suffix(Path(out))
+        check_output(out, "a prediction file", _holds_predictions)
     if input is not None:
         if detector == TRUTH:
             raise InputError(
                 "--detector truth reads a dataset's labels. For videos with keyframes, use `textrbl track`."
             )
         files = footage_in(Path(input))
-        beside = {file.resolve().with_suffix("") for file in files}
-        if out is not None and Path(out).exists() and Path(out).resolve().with_suffix("") in beside:
-            raise InputError(
-                f"{out}: this is the footage's label file, and would be overwritten. Choose another --out."
-            )
         sources = [_file_source(file, max(1, parallel.cores() // len(files))) for file in files]
     else:
         built = Dataset(dataset)
-        sources = dataset_sources(built, split, [config] if config else built.parameters.configs)
+        sources = dataset_sources(built, split, [config] if config else built.manifest.config_names)
     if detector == TRUTH:
         labels = built.labels(split)
 
@@ -199,22 +221,25 @@ def predict(
 
     def method(source: Source, frames: Iterable[Frame]) -> Boxes:
         if captions:
-            from textrbl_ds.baselines.stroke.temporal import find_captions
+            from textrbl_ds.baselines.detectors.stroke.temporal import find_captions
 
             return find_captions(source.video_id, frames, detector_for(source))
         if tracker is None:
-            return pipeline.detect_only(source.video_id, frames, detector_for(source))
-        return pipeline.detect_and_track(
+            return detect_and_track.detect_only(source.video_id, frames, detector_for(source))
+        return detect_and_track.detect_and_track(
             source.video_id, frames, detector_for(source), tracker, detect_failure, redetect
         )
 
     if stages is not None:
-        from textrbl_ds.baselines.stroke.stages import draw_stages
+        from textrbl_ds.baselines.detectors.stroke.stages import draw_stages
 
         draw_stages(next(iter(sources[0].frames())), weights, Path(stages))
     predictions = run_all(sources, method, progress)
+    if input is not None:
+        # These may become a source folder's labels.
+        predictions[RAW] = replace(predictions[RAW], model_made=np.ones(len(predictions[RAW]), dtype=bool))
     if out is not None and input is not None:
-        write_boxes(predictions["raw"], out)
+        write_boxes(predictions[RAW], out)
     elif out is not None:
         records.write_configs(predictions, Path(out))
     return predictions

@@ -9,10 +9,12 @@ from pathlib import Path
 
 import numpy as np
 
-from textrbl_ds.baselines.detectors import DETECTORS
+from textrbl_ds._util.files import PathLike
+from textrbl_ds.baselines.detectors.registry import DETECTORS
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
-from textrbl_ds.files import PathLike
+from textrbl_ds.builder.degradations import DEFAULT_CONFIGS, config_named
+from textrbl_ds.dataset import Dataset
+from textrbl_ds.defaults import DEFAULT_FOLDER
 from textrbl_ds.formats import read_boxes, records
 from textrbl_ds.tracking import TRACKERS
 
@@ -32,7 +34,7 @@ def _keyframes(dataset: Dataset) -> Boxes:
 
 def is_default_sample(dataset: Dataset) -> bool:
     """Whether its test split shows the frozen scenes, which its keyframes tell."""
-    if dataset.parameters.scale != 4 or any(
+    if dataset.manifest.configs != tuple(map(config_named, DEFAULT_CONFIGS)) or any(
         video.origin != "sample" or len(video.frames) != 57 for video in dataset.videos("test")
     ):
         return False
@@ -45,7 +47,7 @@ def is_default_sample(dataset: Dataset) -> bool:
 
 
 def reference_submissions(dataset: Dataset) -> list[tuple[str, str, Path]]:
-    """Each one's name, description and file; none for another dataset."""
+    """Each one's name, description and file; none for another dataset, or for a baseline that was added since."""
     return [
         (
             f"{detector} + {tracker}" if tracker else detector,
@@ -53,10 +55,12 @@ def reference_submissions(dataset: Dataset) -> list[tuple[str, str, Path]]:
             SUBMISSIONS / file_name(detector, tracker),
         )
         for detector, tracker in (BASELINES if is_default_sample(dataset) else [])
+        if (SUBMISSIONS / file_name(detector, tracker)).is_file()
     ]
 
 
 def write_references(dataset: PathLike = DEFAULT_FOLDER, out: PathLike = SUBMISSIONS) -> None:
+    """Run every baseline on the default sample's `dataset`."""
     from textrbl_ds.baselines.prediction import predict
 
     for detector, tracker in BASELINES:

@@ -1,4 +1,4 @@
-"""`textrbl build` of fully labelled 1080p clips beside ffmpeg's single pass to three JPEG sets.
+"""`textrbl build` of fully labelled 1080p clips with Eq. 1's Blur, beside ffmpeg's pass to three JPEG sets.
 
 FFMPEG=/path/to/ffmpeg python benchmarks/building.py
 """
@@ -12,11 +12,12 @@ import simplejpeg
 from common import DATA, TEXTRBL, call, once, race, scratch, show
 
 from textrbl_ds import Boxes, open_video, write_boxes
-from textrbl_ds.builder import degrade, render_sample
-from textrbl_ds.builder.encoding import LOW_RESOLUTION_QUALITY
+from textrbl_ds._util.parallel import cores
+from textrbl_ds.builder import render_sample
+from textrbl_ds.builder.degradations.kernels import planes as kernels
+from textrbl_ds.builder.pipeline.encoding import LOW_RESOLUTION_QUALITY
 from textrbl_ds.dataset import Dataset
-from textrbl_ds.parallel import cores
-from textrbl_ds.video_writer import write_video
+from textrbl_ds.video.writing import write_video
 
 FFMPEG = os.environ.get("FFMPEG", "ffmpeg")
 GRAPH = "split=3[a][b][c];[b]tmix=frames=7[b2];[c]scale=iw/4:ih/4:flags=bicubic[c2]"
@@ -64,16 +65,16 @@ def ffmpeg_psnr(video, out):
 
 def our_psnr(video, out):
     dataset = Dataset(out)
-    planes = [degrade.jpeg_planes(frame.planes()) for frame in open_video(video).frames(0, CHECKED + 3)]
+    planes = [kernels.jpeg_planes(frame.planes()) for frame in open_video(video).frames(0, CHECKED + 3)]
     makers = (
         lambda k: planes[k],
-        lambda k: degrade.blurred([planes[max(k + offset, 0)] for offset in range(-3, 4)], 5),
-        lambda k: degrade.shrunk(planes[k], 4),
+        lambda k: kernels.blurred([planes[max(k + offset, 0)] for offset in range(-3, 4)], 5),
+        lambda k: kernels.shrunk(planes[k], 4),
     )
     entry = dataset.video(video.stem)
     return [
         psnr([error(image, make(k)) for k, _, image in dataset.images(entry, config, range(CHECKED))])
-        for config, make in zip(dataset.parameters.configs, makers)
+        for config, make in zip(dataset.configs, makers)
     ]
 
 
@@ -104,15 +105,15 @@ def floor(video, dataset):
     footage, entry = open_video(video, threads=1), dataset.video(video.stem)
     some = entry.frames[:120]
     seconds = call(lambda: sum(1 for _ in footage.frames(0, len(some))), 1)
-    planes = [degrade.jpeg_planes(frame.planes()) for frame in footage.frames(0, CHECKED + 6)]
-    quality = dataset.parameters.quality
+    planes = [kernels.jpeg_planes(frame.planes()) for frame in footage.frames(0, CHECKED + 6)]
+    quality = dataset.manifest.parameters.quality
     images = [
         each
         for k in range(CHECKED)
         for each in (
             (planes[k], quality),
-            (degrade.blurred(planes[k : k + 7], 5), quality),
-            (degrade.shrunk(planes[k], 4), LOW_RESOLUTION_QUALITY),
+            (kernels.blurred(planes[k : k + 7], 5), quality),
+            (kernels.shrunk(planes[k], 4), LOW_RESOLUTION_QUALITY),
         )
     ]
     encoding = call(lambda: [simplejpeg.encode_jpeg_yuv_planes(*own, quality=level) for own, level in images])
@@ -121,7 +122,7 @@ def floor(video, dataset):
 
 def measure(title, videos, folder, repeats=3):
     ours, theirs = folder / "dataset", folder / "jpegs"
-    building = [*TEXTRBL, "build", videos[0].parent, "--out", ours]
+    building = [*TEXTRBL, "build", videos[0].parent, "--out", ours, "--blur-n", 5]
 
     def clean():
         for out in (ours, theirs):

@@ -13,14 +13,15 @@ import numpy as np
 from common import DATA, PPOCR, call, scratch, show
 
 from textrbl_ds import Boxes, geometry, open_video, read_boxes
-from textrbl_ds.baselines import load_detector, pipeline, predict
-from textrbl_ds.baselines.stroke import maps
-from textrbl_ds.baselines.stroke.svm import SVM
-from textrbl_ds.baselines.stroke.temporal import find_captions
+from textrbl_ds.baselines import load_detector, predict
+from textrbl_ds.baselines.detectors.stroke import maps
+from textrbl_ds.baselines.detectors.stroke.svm import SVM
+from textrbl_ds.baselines.detectors.stroke.temporal import find_captions
 from textrbl_ds.builder import render_sample
 from textrbl_ds.builder.sample.captions import LANGUAGES
 from textrbl_ds.eval import evaluate
-from textrbl_ds.eval.tables import shown
+from textrbl_ds.eval.reporting.tables import shown
+from textrbl_ds.spotting import detect_and_track
 
 CLIPS = 36
 
@@ -49,7 +50,7 @@ def accuracy(folder):
     rows.append(["without the SVM", *scores(whole(replace(detector, svm=SVM.constant(1))), truth)])
     rows.append(["without the pyramid", *scores(whole(replace(detector, levels=1)), truth)])
     stills = [
-        pipeline.detect_only(name, (f for f in video.frames() if f.index % 12 == 0), detector)
+        detect_and_track.detect_only(name, (f for f in video.frames() if f.index % 12 == 0), detector)
         for name, video in videos.items()
     ]
     rows.append(["without the temporal stage", *scores(Boxes.concat(stills), truth[truth.frame % 12 == 0])])

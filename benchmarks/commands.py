@@ -171,7 +171,7 @@ def prepare(folder, size):
     for name in "ab":
         bbox = labels.bbox * random.normal(1, 0.01, labels.bbox.shape)
         guess = replace(labels, bbox=bbox.round(2), quad=labels.quad * np.nan, score=random.random(len(bbox)).round(4))
-        configs = {config: dataset.in_config(guess, config) for config in dataset.parameters.configs}
+        configs = {config: dataset.in_config(guess, config) for config in dataset.configs}
         records.write_configs(configs, folder / f"{name}.json")
 
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from textrbl_ds import terminal
+from textrbl_ds._util import terminal
 
 DATA = Path(os.environ.get("TEXTRBL_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 PPOCR = os.environ.get("PPOCR_ONNX")

@@ -12,15 +12,15 @@ from labels import render_hard
 
 from textrbl_ds import open_video, read_boxes, write_boxes
 from textrbl_ds.baselines import load_detector, predict
-from textrbl_ds.baselines.detectors import WEIGHTS
-from textrbl_ds.baselines.examples import counts_on, find_examples
-from textrbl_ds.baselines.heads import HEADS
+from textrbl_ds.baselines.detectors.heads import HEADS
+from textrbl_ds.baselines.detectors.shipped import WEIGHTS
+from textrbl_ds.baselines.training.examples import counts_on, find_examples
 from textrbl_ds.builder import build, render_sample, track
 from textrbl_ds.builder.sample import camera, lettering, scenery
 from textrbl_ds.dataset import Dataset
 from textrbl_ds.eval import evaluate
-from textrbl_ds.eval.tables import shown
-from textrbl_ds.video_writer import write_video
+from textrbl_ds.eval.reporting.tables import shown
+from textrbl_ds.video.writing import write_video
 
 VIEW = (1920, 1080)
 

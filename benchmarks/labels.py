@@ -14,15 +14,15 @@ from common import DATA, scratch, show
 
 from textrbl_ds import Boxes, geometry, open_video, read_boxes, write_boxes
 from textrbl_ds.builder import build, render_sample
-from textrbl_ds.builder.review import doubts_in
+from textrbl_ds.builder.labelling.review import doubts_in
 from textrbl_ds.builder.sample import camera, lettering, scenery
 from textrbl_ds.dataset import Dataset
 from textrbl_ds.eval import miou
-from textrbl_ds.eval.agreement import partners_of
+from textrbl_ds.eval.metrics.agreement import partners_of
 from textrbl_ds.tracking import DOUBT, TRACKERS
 from textrbl_ds.tracking.clip import ClipTracker
-from textrbl_ds.video import Video
-from textrbl_ds.video_writer import write_video
+from textrbl_ds.video.base import Video
+from textrbl_ds.video.writing import write_video
 
 PEERS = {"OpenCV KCF": cv2.TrackerKCF.create, "OpenCV CSRT": cv2.TrackerCSRT.create}
 VIEW = (960, 540)

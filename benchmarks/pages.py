@@ -25,7 +25,7 @@ from textrbl_ds.builder.sample.footage import street_take
 from textrbl_ds.formats import records
 from textrbl_ds.leaderboard import Board, entries, submit
 from textrbl_ds.leaderboard.store import Entry
-from textrbl_ds.video_writer import write_video
+from textrbl_ds.video.writing import write_video
 
 # Clips in the folder; and the labelled one's frames, size and kind of street (2 has 9 to 12 lines).
 FOLDERS = {"small": (3, 60, (960, 540), 0), "large": (369, 1000, (1920, 1080), 2)}

@@ -11,10 +11,10 @@ import numpy as np
 from common import TEXTRBL, call, once, race, run, scratch, show
 
 from textrbl_ds import Boxes, geometry, write_boxes
+from textrbl_ds.dataset.manifest import Manifest, Parameters, StoredFile, VideoEntry, difficulty_of
 from textrbl_ds.eval import evaluate
 from textrbl_ds.eval.comparison import Difference
-from textrbl_ds.eval.intervals import f_intervals, pooled_f
-from textrbl_ds.manifest import Manifest, Parameters, StoredFile, VideoEntry, difficulty_of
+from textrbl_ds.eval.metrics.intervals import f_intervals, pooled_f
 
 HOTCOCO = """
 import sys

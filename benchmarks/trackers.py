@@ -14,7 +14,7 @@ from textrbl_ds import Boxes, open_video
 from textrbl_ds.builder.sample import camera, lettering, scenery
 from textrbl_ds.tracking import TRACKERS
 from textrbl_ds.tracking.clip import ClipTracker
-from textrbl_ds.video_writer import write_video
+from textrbl_ds.video.writing import write_video
 
 VIEW, FRAMES = (1920, 1080), 100
 PEER_OF = {"planar": "OpenCV KCF", "kcf": "OpenCV KCF", "samf": "OpenCV CSRT"}

@@ -1,28 +1,38 @@
 """The commands that make a dataset."""
 
 import re
+from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from textrbl_ds import terminal
+from textrbl_ds._util import terminal
+from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_TRACKER
 from textrbl_ds.errors import InputError
 
 if TYPE_CHECKING:
-    from textrbl_ds.builder.building import BuildResult
-    from textrbl_ds.builder.review import Doubt
+    from textrbl_ds.builder.labelling.review import Doubt
+    from textrbl_ds.builder.pipeline.run import BuildResult
 
 app = typer.Typer()
 PANEL = "Make a dataset"
 MAX_LISTED = 10
+MAX_ROWS = 50
 
-Clips = Annotated[Path, typer.Argument(metavar="CLIPS", help="A folder of videos, each with its label file beside it.")]
-TrackerOption = Annotated[str, typer.Option("--tracker", metavar="NAME", help="planar, kcf (the paper's) or samf.")]
-Retrack = Annotated[
-    bool, typer.Option("--retrack", help="Keep only the keyframes of complete label files, and track them.")
+Clips = Annotated[
+    Path, typer.Argument(metavar="CLIPS", help="A folder of labelled videos or photographs, or one of them.")
 ]
-FailureDetection = Annotated[bool, typer.Option(help="Mark an instance as lost when the tracker's evidence fails.")]
+_TRACKERS = "planar, kcf (the paper's) or samf."
+_RETRACK = "Keep only the keyframes of complete label files, and track them."
+_FAILURE_DETECTION = "Mark an instance as lost when the tracker's evidence fails."
+
+
+def _kept(default: str, help: str, metavar: str | None = None) -> Any:
+    """An option of `build` that a dataset keeps."""
+    return typer.Option(
+        help=help, metavar=metavar, show_default=default, rich_help_panel="Kept by the dataset, until given again"
+    )
 
 
 def _size(text: str) -> tuple[int, int]:
@@ -64,6 +74,8 @@ def sample(
             workers=workers,
             progress=progress,
         )
+    for note in made.notes:
+        terminal.note(note)
     if as_json:
         terminal.print_json(made)
     else:
@@ -78,7 +90,7 @@ def label(
 ) -> None:
     """Serve the labelling page: draw boxes, track them, correct and approve."""
     terminal.note("Starting the labelling page.")
-    from textrbl_ds.builder.page.app import label
+    from textrbl_ds.builder.labelling.page.app import label
 
     server = label(clips, port=port, detectors=context.obj.installed_detectors())
     terminal.say(f"The labelling page is at {server.url} (Ctrl-C stops it; every change is already saved).")
@@ -92,7 +104,9 @@ def _print_review(doubts: "list[Doubt]", sheets: Path | None) -> None:
         terminal.say(f"\nTo review, worst first{more}. A correction is one more keyframe.")
         terminal.say(terminal.table([["Video", "Reason", "Instance", "Frames", "Look at"], *rows], left=2))
     if left := len(doubts) - len(listed):
-        terminal.say(f"{left:,} instance(s) left the view. One that comes back needs a keyframe there.")
+        terminal.say(
+            f"{left:,} instance(s) left the view, or ended at a cut. One that comes back needs a keyframe there."
+        )
     if sheets:
         terminal.say(f"Contact sheets: {sheets}")
 
@@ -103,9 +117,9 @@ def track(
         Path, typer.Argument(metavar="VIDEO_OR_CLIPS", help="A video with its keyframes beside it, or a folder.")
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The records: .json, .jsonl, .csv or .parquet.")],
-    tracker: TrackerOption = "planar",
-    retrack: Retrack = False,
-    failure_detection: FailureDetection = True,
+    tracker: Annotated[str, typer.Option(metavar="NAME", help=_TRACKERS)] = DEFAULT_TRACKER,
+    retrack: Annotated[bool, typer.Option("--retrack", help=_RETRACK)] = False,
+    failure_detection: Annotated[bool, typer.Option(help=_FAILURE_DETECTION)] = True,
     workers: terminal.Workers = None,
     as_json: terminal.AsJson = False,
 ) -> None:
@@ -151,44 +165,64 @@ def _print_build(result: "BuildResult", as_json: bool) -> None:
             v.instances,
             v.lost_boxes,
         ]
-        for v in result.videos
+        for v in result.videos[:MAX_ROWS]
     ]
     if rows:
         terminal.say(
             terminal.table([["Video", "Split", "Labels", "Work", "Frames", "Instances", "Lost boxes"], *rows], left=4)
         )
+        if len(result.videos) > MAX_ROWS:
+            splits = ", ".join(f"{count:,} {split}" for split, count in Counter(v.split for v in result.videos).items())
+            terminal.say(f"... and {len(result.videos) - MAX_ROWS:,} more, which --json lists. In all: {splits}.")
         _print_review(result.review, next((video.sheet.parent for video in result.videos if video.sheet), None))
     for note in result.notes:
         terminal.say(note)
     if rows:
-        terminal.say(f'\nLoad it with: load_dataset("{result.out}", "blur")')
+        terminal.say(f'\nLoad it with: load_dataset("{result.out}", "{result.configs[:2][-1]}")')
 
 
 @app.command(rich_help_panel=PANEL)
 def build(
     clips: Clips,
-    out: Annotated[Path, typer.Option(help="The dataset folder.")] = Path("textrbl"),
-    tracker: TrackerOption = "planar",
-    image_format: Annotated[str, typer.Option(metavar="jpeg|png")] = "jpeg",
-    quality: Annotated[int, typer.Option(help="JPEG quality.")] = 93,
-    blur_n: Annotated[int, typer.Option(help="Blur is the mean of N + 1 samples one frame apart.")] = 5,
-    scale: Annotated[int, typer.Option(help="How many times smaller the low-resolution frames are.")] = 4,
-    split: Annotated[str | None, typer.Option(metavar="NAME", help="Put every video in this split.")] = None,
+    out: Annotated[Path, typer.Option(help="The dataset folder.")] = Path(DEFAULT_FOLDER),
+    configs: Annotated[
+        str | None,
+        _kept(
+            "raw,blur,lr4x",
+            "To add: blur, blur{T}ms, lr{M}x, shake{L}px, defocus{R}px, noise{S}, crf{Q}; + chains them.",
+            "LIST",
+        ),
+    ] = None,
+    blur_n: Annotated[
+        int | None, _kept("a 60 ms exposure", "Make blur the mean of N + 1 samples one frame apart.", "N")
+    ] = None,
+    scale: Annotated[int | None, _kept("4", "Name the low-resolution config lr{M}x.", "M")] = None,
+    image_format: Annotated[str | None, _kept("jpeg", "", "jpeg|png")] = None,
+    quality: Annotated[int | None, _kept("93", "JPEG quality.", "Q")] = None,
+    tracker: Annotated[str | None, _kept(DEFAULT_TRACKER, _TRACKERS, "NAME")] = None,
+    retrack: Annotated[bool | None, _kept("no-retrack", _RETRACK)] = None,
+    failure_detection: Annotated[bool | None, _kept("failure-detection", _FAILURE_DETECTION)] = None,
+    split: Annotated[str | None, typer.Option(metavar="NAME", help="Put every video of CLIPS in this split.")] = None,
     manual: Annotated[Path | None, typer.Option(metavar="PATH", help="A manual subset to store for `miou`.")] = None,
-    retrack: Retrack = False,
-    failure_detection: FailureDetection = True,
+    prune: Annotated[
+        bool, typer.Option("--prune", help="Remove the videos that CLIPS lacks, and the configs that --configs lacks.")
+    ] = False,
+    force: Annotated[bool, typer.Option("--force", help="Track and encode every clip again.")] = False,
     workers: terminal.Workers = None,
     scheduler: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")] = None,
     as_json: terminal.AsJson = False,
 ) -> None:
-    """Build the paired Raw, Blur and low-resolution dataset. A rerun redoes only what changed."""
-    from textrbl_ds.builder import building
+    """Add labelled footage to a dataset of paired Raw, Blur and other versions. A rerun redoes only what changed."""
+    from textrbl_ds.builder.pipeline import run
 
     try:
         with terminal.progress_bars() as progress:
-            result = building.build(
+            result = run.build(
                 clips,
                 out,
+                configs=configs,
+                prune=prune,
+                force=force,
                 tracker=tracker,
                 image_format=image_format,
                 quality=quality,
@@ -203,7 +237,7 @@ def build(
                 progress=progress,
                 notify=terminal.note,
             )
-    except building.IncompleteBuildError as error:
+    except run.IncompleteBuildError as error:
         _print_build(error.result, as_json)
         raise
     _print_build(result, as_json)

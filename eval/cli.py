@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from textrbl_ds import terminal
+from textrbl_ds._util import terminal
+from textrbl_ds.defaults import DEFAULT_PROTOCOL, DEFAULT_SPLIT, METRICS
 
 app = typer.Typer()
 PANEL = "Score"
@@ -43,11 +44,9 @@ def evaluate(
     dataset: terminal.OptionalDataset = None,
     truth: Truth = None,
     config: Config = None,
-    split: Split = "test",
-    protocol: Protocol = "textrbl",
-    metrics: Annotated[
-        str, typer.Option(metavar="LIST", help="P, R and F are always given.")
-    ] = "detection,ap,tracking",
+    split: Split = DEFAULT_SPLIT,
+    protocol: Protocol = DEFAULT_PROTOCOL,
+    metrics: Annotated[str, typer.Option(metavar="LIST", help="P, R and F are always given.")] = ",".join(METRICS),
     frames: Frames = None,
     by: Annotated[
         str, typer.Option(metavar="LIST", help="Breakdowns: difficulty, scene, lighting, height, video, iou.")
@@ -62,7 +61,8 @@ def evaluate(
     as_json: terminal.AsJson = False,
 ) -> None:
     """Score predictions: P, R and F on first and all frames, AP and the tracking metrics."""
-    from textrbl_ds.eval import evaluation, tables
+    from textrbl_ds.eval import evaluation
+    from textrbl_ds.eval.reporting import tables
 
     result = evaluation.evaluate(
         predictions,
@@ -98,7 +98,8 @@ def miou(
     as_json: terminal.AsJson = False,
 ) -> None:
     """Check tracked labels against a manual subset."""
-    from textrbl_ds.eval import agreement, tables
+    from textrbl_ds.eval.metrics import agreement
+    from textrbl_ds.eval.reporting import tables
 
     result = agreement.miou(manual, terminal.dataset_unless(dataset, manual and labels, "--labels"), labels=labels)
     for note in result.notes:
@@ -121,8 +122,8 @@ def compare(
     dataset: terminal.OptionalDataset = None,
     truth: Truth = None,
     config: Config = None,
-    split: Split = "test",
-    protocol: Protocol = "textrbl",
+    split: Split = DEFAULT_SPLIT,
+    protocol: Protocol = DEFAULT_PROTOCOL,
     frames: Frames = None,
     frame_base: FrameBase = None,
     box_format: BoxFormat = None,
@@ -130,7 +131,8 @@ def compare(
     as_json: terminal.AsJson = False,
 ) -> None:
     """Say whether A is really better than B in all-frame F, by a paired test over videos."""
-    from textrbl_ds.eval import comparison, tables
+    from textrbl_ds.eval import comparison, results
+    from textrbl_ds.eval.reporting import tables
 
     result = comparison.compare(
         a,
@@ -154,4 +156,5 @@ def compare(
         for name, d in differences.items()
     ]
     terminal.say(terminal.table([["All frames F (%)", "A", "B", "A - B", "95% interval", "p"], *rows]))
-    terminal.say(f"\n{result.verdict}")
+    origin = "" if result.model_labelled is None else f" {results.model_labelled(result.model_labelled)}"
+    terminal.say(f"\n{result.verdict}{origin}")

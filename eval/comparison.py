@@ -6,13 +6,13 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from textrbl_ds.arrays import Ints
-from textrbl_ds.dataset import DEFAULT_FOLDER
+from textrbl_ds._util.arrays import Ints
+from textrbl_ds._util.files import PathLike
+from textrbl_ds.defaults import DEFAULT_FOLDER
 from textrbl_ds.errors import InputError
-from textrbl_ds.eval import intervals
 from textrbl_ds.eval.evaluation import evaluate
+from textrbl_ds.eval.metrics import intervals
 from textrbl_ds.eval.results import Evaluation, Interval
-from textrbl_ds.files import PathLike
 
 MIN_VIDEOS = 6  # with fewer, even winning every video is within chance
 
@@ -42,6 +42,7 @@ class Comparison(msgspec.Struct, frozen=True):
     configs: dict[str, Difference]
     videos: int
     fingerprint: str
+    model_labelled: float | None  # as in `Evaluation`
 
 
 def video_counts(
@@ -56,6 +57,7 @@ def video_counts(
 
 
 def compare_results(a: Evaluation, b: Evaluation, names: tuple[str, str] = ("A", "B")) -> Comparison:
+    """`compare` for two evaluations on the same labels. The verdict calls them by `names`."""
     if a.fingerprint != b.fingerprint or a.protocol != b.protocol:
         raise InputError(f"{names[0]} and {names[1]} were scored on different labels or protocols. Score both again.")
     if not (configs := [config for config in a.configs if config in b.configs]):
@@ -74,11 +76,21 @@ def compare_results(a: Evaluation, b: Evaluation, names: tuple[str, str] = ("A",
     else:
         verdict = f"The difference between {names[0]} and {names[1]} is within chance (p = {overall.p_value:.3g})."
     each = {config: Difference.of(counts_a[:, [n]], counts_b[:, [n]]) for n, config in enumerate(configs)}
-    return Comparison(verdict, overall, each, a.videos, a.fingerprint)
+    return Comparison(verdict, overall, each, a.videos, a.fingerprint, a.model_labelled)
 
 
 def compare(a: Any, b: Any, dataset: PathLike = DEFAULT_FOLDER, **options: Any) -> Comparison:
-    """`a` and `b` are predictions or `Evaluation`s. The other arguments are those of `evaluate`."""
+    """Test whether one model's all-frame F is really above another's, by a paired test over videos.
+
+    Args:
+        a: Predictions as `evaluate` takes them, or an `Evaluation`.
+        b: Likewise.
+        dataset: A folder, or a Hub id.
+        options: Those of `evaluate`.
+
+    Returns:
+        The difference with its interval and p-value, overall and by config, and a verdict in words.
+    """
     options = {**options, "metrics": "detection"}
     first, second = (
         given if isinstance(given, Evaluation) else evaluate(given, dataset, **options) for given in (a, b)

@@ -9,24 +9,24 @@ import msgspec
 import numpy as np
 
 from textrbl_ds import __version__
-from textrbl_ds.arrays import find
+from textrbl_ds._util.arrays import find
+from textrbl_ds._util.files import PathLike
 from textrbl_ds.boxes import NO_ID, Boxes
-from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
+from textrbl_ds.dataset import Dataset
+from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_PROTOCOL, DEFAULT_SPLIT, METRICS, RAW
 from textrbl_ds.errors import InputError, one_of
-from textrbl_ds.eval import detection, intervals
-from textrbl_ds.eval.agreement import ious_with, partners_by_overlap
-from textrbl_ds.eval.average_precision import Verdicts, precision_curves, verdicts
-from textrbl_ds.eval.batches import added, counted_in_batches
-from textrbl_ds.eval.conventions import UNDECLARED, Conventions
-from textrbl_ds.eval.detection import Tally
-from textrbl_ds.eval.matching import PROTOCOLS, Matching
-from textrbl_ds.eval.predictions import by_config, lined_up
+from textrbl_ds.eval.inputs.conventions import UNDECLARED, Conventions
+from textrbl_ds.eval.inputs.predictions import by_config, lined_up
+from textrbl_ds.eval.inputs.truth import Truth, dataset_truth, file_truth
+from textrbl_ds.eval.matching.batches import added, counted_in_batches
+from textrbl_ds.eval.matching.hits import PROTOCOLS, Matching
+from textrbl_ds.eval.metrics import detection, intervals
+from textrbl_ds.eval.metrics.agreement import ious_with, partners_by_overlap
+from textrbl_ds.eval.metrics.average_precision import Verdicts, precision_curves, verdicts
+from textrbl_ds.eval.metrics.detection import Tally
+from textrbl_ds.eval.metrics.tracking import TrackSums, track_sums, tracking_scores
 from textrbl_ds.eval.results import ConfigScores, Counts, Evaluation, Tracking
-from textrbl_ds.eval.tracking import TrackSums, track_sums, tracking_scores
-from textrbl_ds.eval.truth import Truth, dataset_truth, file_truth, frame_keys
-from textrbl_ds.files import PathLike
-
-METRICS = ("detection", "ap", "tracking")
+from textrbl_ds.outputs import check_output, starts_with
 
 
 class _Counted(NamedTuple):
@@ -39,7 +39,7 @@ def _manual_miou(predicted: Boxes, truth: Truth, config: str) -> float | None:
     if truth.manual is None or not len(truth.manual):
         return None
     manual = truth.in_config(truth.manual, config)
-    predicted = predicted[find(np.sort(manual.places), frame_keys(predicted.video, predicted.frame)) >= 0]
+    predicted = predicted[find(np.sort(manual.places), predicted.frame_keys) >= 0]
     return float(ious_with(manual, predicted, partners_by_overlap(manual, predicted)).mean())
 
 
@@ -84,18 +84,20 @@ def _lacking(predicted: Boxes, metrics: Collection[str]) -> Iterator[str]:
 def score(
     predictions: Mapping[str, Boxes],
     truth: Truth,
-    protocol: str = "textrbl",
+    protocol: str = DEFAULT_PROTOCOL,
     metrics: Collection[str] = METRICS,
     declared: Conventions = UNDECLARED,
 ) -> Evaluation:
     """Score each config's boxes."""
     notes: list[str] = []
-    ready = {name: lined_up(boxes, truth, name, declared, notes) for name, boxes in predictions.items()}
+    places = {name: place for place, name in enumerate(truth.configs or [RAW])}
+    order = sorted(predictions, key=lambda name: (places.get(name, len(places)), name))
+    ready = {name: lined_up(predictions[name], truth, name, declared, notes) for name in order}
     notes += [note for boxes in ready.values() for note in _lacking(boxes, metrics)]
     configs = {name: _config_scores(boxes, truth, name, protocol, metrics) for name, boxes in ready.items()}
-    raw = configs["raw"].all.f if "raw" in configs else None
+    raw = configs[RAW].all.f if RAW in configs else None
     for name, scores in configs.items():
-        if name != "raw" and raw is not None and scores.all.f is not None:
+        if name != RAW and raw is not None and scores.all.f is not None:
             configs[name] = msgspec.structs.replace(scores, drop_from_raw=raw - scores.all.f)
     return Evaluation(
         protocol=protocol,
@@ -107,6 +109,7 @@ def score(
         boxes=len(truth.boxes),
         ignored_boxes=int(truth.boxes.ignore.sum()),
         lost_boxes=int(truth.boxes.lost.sum()),
+        model_labelled=truth.boxes.model_share(),
         configs=configs,
         notes=notes,
     )
@@ -118,8 +121,8 @@ def evaluate(
     *,
     truth: Any = None,
     config: str | None = None,
-    split: str = "test",
-    protocol: str = "textrbl",
+    split: str = DEFAULT_SPLIT,
+    protocol: str = DEFAULT_PROTOCOL,
     metrics: str | Collection[str] = METRICS,
     frames: str | None = None,
     frame_base: int | None = None,
@@ -127,10 +130,24 @@ def evaluate(
     coordinates: str | None = None,
     report: PathLike | None = None,
 ) -> Evaluation:
-    """Score predictions against a dataset's split, or against `truth`. The options are those of `textrbl eval`.
+    """Score predictions against a dataset's split, or against `truth`.
 
-    `predictions` and `truth` are each a path, a list of records, a dict of arrays by field, or `Boxes`. Predictions
-    for several configs are a dict of those by config.
+    Args:
+        predictions: A path, a list of records, a dict of arrays by field, or `Boxes`; or a dict of those by config.
+        dataset: A folder, or a Hub id.
+        truth: Labels to use in place of a dataset, in any of the same forms.
+        config: The one to score. By default all that the predictions name, or Raw.
+        split: Of the dataset.
+        protocol: `textrbl`, or `icdar` for the Robust Reading rules on quads.
+        metrics: Some of `detection`, `ap` and `tracking`.
+        frames: With `truth`, whether frames without a record are skipped (`labelled`) or empty (`all`).
+        frame_base: 1 if the predictions count frames from 1.
+        box_format: What their `bbox` holds: `xywh`, `xyxy` or `cxcywh`.
+        coordinates: The config whose pixels they are in, or `normalized`.
+        report: An HTML file to write too.
+
+    Returns:
+        Each config's scores, and what they were measured on.
 
     >>> box = {"video_id": "shop", "frame": 0, "bbox": [10, 10, 80, 20]}
     >>> evaluate([box, {**box, "bbox": [200, 10, 80, 20]}], truth=[box]).configs["raw"].all.precision
@@ -144,13 +161,15 @@ def evaluate(
         raise InputError("--frames goes with --truth; a dataset says which frames it has.")
     if report is not None and Path(report).suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{report}: the report is a web page. End its name with .html.")
+    if report is not None:
+        check_output(report, "a report of textrbl's", starts_with(b"<title>textrbl"))
     icdar = protocol == "icdar"
     with ThreadPoolExecutor(1) as pool:
         reading = pool.submit(by_config, predictions, config)
         labels = dataset_truth(Dataset(dataset), split, icdar) if truth is None else file_truth(truth, frames, icdar)
     result = score(reading.result(), labels, protocol, wanted, declared)
     if report is not None:
-        from textrbl_ds.eval.report import write_report
+        from textrbl_ds.eval.reporting.report import write_report
 
         write_report(Path(report), result, reading.result(), labels, declared)
     return result

@@ -9,6 +9,16 @@ def ratio(part: float, whole: float) -> float | None:
     return part / whole if whole else None
 
 
+def model_labelled(share: float) -> str:
+    """The sentence that every report has on who made the truth.
+
+    >>> model_labelled(0.0001)
+    'Under 0.1% of the scored boxes are model-labelled.'
+    """
+    amount = "None" if share == 0 else "Under 0.1%" if share < 0.001 else f"{share:.1%}"
+    return f"{amount} of the scored boxes are model-labelled."
+
+
 class Counts(msgspec.Struct, frozen=True):
     precision: float | None
     recall: float | None
@@ -66,5 +76,6 @@ class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
     boxes: int
     ignored_boxes: int
     lost_boxes: int  # those of the ignored boxes whose instance the labeller had lost
+    model_labelled: float | None = None  # the share of the scored boxes that a model made and nobody accepted
     configs: dict[str, ConfigScores]
     notes: list[str] = []

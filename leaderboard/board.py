@@ -9,32 +9,42 @@ from pathlib import Path
 from threading import Lock, Thread
 
 from textrbl_ds import __version__
+from textrbl_ds._util.files import PathLike
+from textrbl_ds._util.progress import Progress, silent, stepper
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
+from textrbl_ds.dataset import Dataset
+from textrbl_ds.dataset.manifest import MANIFEST
+from textrbl_ds.defaults import DAILY_SUBMISSIONS, DEFAULT_FOLDER, DEFAULT_STORE, RAW
 from textrbl_ds.errors import InputError
 from textrbl_ds.eval.comparison import Comparison, compare_results
-from textrbl_ds.eval.conventions import UNDECLARED
 from textrbl_ds.eval.evaluation import score
-from textrbl_ds.eval.predictions import chosen_configs, lined_up
+from textrbl_ds.eval.inputs.conventions import UNDECLARED
+from textrbl_ds.eval.inputs.predictions import chosen_configs, lined_up
+from textrbl_ds.eval.inputs.truth import Truth, dataset_truth
 from textrbl_ds.eval.results import Evaluation
-from textrbl_ds.eval.truth import Truth, dataset_truth
-from textrbl_ds.files import PathLike
 from textrbl_ds.formats import read_submission
 from textrbl_ds.leaderboard import limits, ranking
 from textrbl_ds.leaderboard.client import Receipt
 from textrbl_ds.leaderboard.ranking import Row, View
-from textrbl_ds.leaderboard.store import DEFAULT_STORE, Entry, Store, Summary
-from textrbl_ds.manifest import MANIFEST
-from textrbl_ds.progress import Progress, silent, stepper
+from textrbl_ds.leaderboard.store import Entry, Store, Summary
 
 
 class Board:
+    """A leaderboard without its page.
+
+    Args:
+        dataset: A folder or Hub id; only its manifest and test labels are read.
+        store: The folder for entries and their files. It is made if need be.
+        daily_limit: Submissions a day from one address.
+        mirror: A private Hub dataset that keeps a copy of the entries.
+    """
+
     def __init__(
         self,
         dataset: PathLike = DEFAULT_FOLDER,
         store: PathLike = DEFAULT_STORE,
         *,
-        daily_limit: int = limits.DAILY_SUBMISSIONS,
+        daily_limit: int = DAILY_SUBMISSIONS,
         mirror: str | None = None,
     ) -> None:
         self._location, self.daily_limit = dataset, daily_limit
@@ -43,7 +53,7 @@ class Board:
         self.store, self._mirror = Store(Path(store)), None
         self.store.set_labels(self._truth.fingerprint, self.configs)
         if mirror:
-            from textrbl_ds.leaderboard.mirror import Mirror
+            from textrbl_ds.leaderboard.hosting.mirror import Mirror
 
             self._mirror = Mirror(mirror)
             self._mirror.pull(self.store)
@@ -57,7 +67,7 @@ class Board:
         # Messages go to strangers, so they do not say where the labels are.
         self._truth = replace(dataset_truth(dataset, "test"), source="the test split")
         self._truth.manual  # noqa: B018  (read now, while it belongs to this manifest)
-        self.dataset, self.configs, self._stamp = dataset, list(dataset.parameters.configs), stamp
+        self.dataset, self.configs, self._stamp = dataset, list(dataset.manifest.config_names), stamp
 
     @property
     def truth(self) -> Truth:
@@ -120,7 +130,7 @@ class Board:
 
         `who` is an address to hold to the daily limit.
         """
-        path, truth, config = Path(file), self.truth, None if config in (None, "", "raw") else config
+        path, truth, config = Path(file), self.truth, None if config in (None, "", RAW) else config
         fields = {"name": name, "description": description, "link": link, "training data": training_data}
         name, description, link, training_data = (limits.checked_text(field, text) for field, text in fields.items())
         data = limits.checked_bytes(path, path.name)
@@ -160,16 +170,19 @@ class Board:
         return Receipt(entry.id, entry.name, duplicate, row.rank, row.score, row.configs)
 
     def rows(self, view: View | None = None) -> list[Row]:
+        """The entries that are not hidden, best first."""
         scored = self.store.scored(self.truth.fingerprint)
         return ranking.ranked([pair for pair in scored if not pair[0].hidden], self.configs, view or View())
 
     def result(self, entry_id: str) -> tuple[Entry, Evaluation]:
+        """An entry with all its scores on the present labels."""
         entry, result = self.store.find(entry_id), self.store.result(entry_id, self.truth.fingerprint)
         if entry is None or entry.hidden or result is None:
             raise InputError("That entry has no scores on the present labels.")
         return entry, result
 
     def compare(self, a: str, b: str) -> Comparison:
+        """Two entries, by their IDs."""
         (first, first_result), (second, second_result) = self.result(a), self.result(b)
         return compare_results(first_result, second_result, (first.name, second.name))
 

@@ -5,7 +5,8 @@ from typing import Annotated
 
 import typer
 
-from textrbl_ds import terminal
+from textrbl_ds._util import terminal
+from textrbl_ds.defaults import DAILY_SUBMISSIONS, DEFAULT_FOLDER, DEFAULT_STORE, LOOPBACK, RAW
 
 app = typer.Typer()
 PANEL = "Leaderboard"
@@ -14,25 +15,25 @@ Store = Annotated[Path, typer.Option(metavar="DIR", help="Where entries and thei
 Mirror = Annotated[
     str | None, typer.Option(metavar="REPO_ID", help="A private Hub dataset that keeps a copy of the entries.")
 ]
-STORE = Path("textrbl-leaderboard")
+STORE = Path(DEFAULT_STORE)
 
 
 @app.command(rich_help_panel=PANEL)
 def leaderboard(
     context: typer.Context,
-    dataset: terminal.DatasetOption = "textrbl",
+    dataset: terminal.DatasetOption = DEFAULT_FOLDER,
     store: Store = STORE,
     port: terminal.Port = None,
     host: Annotated[
         str, typer.Option(help="The address to listen on; 0.0.0.0 opens the board to the network.")
-    ] = "127.0.0.1",
-    daily_limit: Annotated[int, typer.Option(min=1, help="Submissions a day from one address.")] = 100,
+    ] = LOOPBACK,
+    daily_limit: Annotated[int, typer.Option(min=1, help="Submissions a day from one address.")] = DAILY_SUBMISSIONS,
     behind_proxy: Annotated[bool, typer.Option("--behind-proxy", help="Take addresses from X-Forwarded-For.")] = False,
     mirror: Mirror = None,
 ) -> None:
     """Serve the leaderboard. It needs only the dataset's manifest and labels."""
     terminal.note("Starting the leaderboard.")
-    from textrbl_ds.leaderboard.app import serve
+    from textrbl_ds.leaderboard.web.app import serve
 
     server = serve(
         dataset,
@@ -56,7 +57,7 @@ def submit(
     description: str = "",
     link: Annotated[str, typer.Option(help="To the paper or code.")] = "",
     training_data: str = "",
-    config: Annotated[str, typer.Option(metavar="NAME", help="For a file that is one bare list.")] = "raw",
+    config: Annotated[str, typer.Option(metavar="NAME", help="For a file that is one bare list.")] = RAW,
     check: Annotated[bool, typer.Option("--check", help="Only check the file; this uses no quota.")] = False,
     as_json: terminal.AsJson = False,
 ) -> None:
@@ -87,7 +88,7 @@ def entries(
     ] = None,
     unhide: Annotated[list[str] | None, typer.Option(metavar="ID")] = None,
     rescore: Annotated[bool, typer.Option("--rescore", help="Score every entry again from its file.")] = False,
-    dataset: terminal.DatasetOption = "textrbl",
+    dataset: terminal.DatasetOption = DEFAULT_FOLDER,
     export: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A .csv, or a folder for that and the files.")
     ] = None,
@@ -95,11 +96,11 @@ def entries(
     as_json: terminal.AsJson = False,
 ) -> None:
     """List a store's entries; hide, export or rescore them."""
-    from textrbl_ds.eval.tables import shown
-    from textrbl_ds.leaderboard import hosting
+    from textrbl_ds.eval.reporting.tables import shown
+    from textrbl_ds.leaderboard.hosting import maintenance
 
     with terminal.progress_bars() as progress:
-        rows = hosting.entries(
+        rows = maintenance.entries(
             store,
             hide=hide or (),
             unhide=unhide or (),
@@ -138,7 +139,7 @@ def space(
     as_json: terminal.AsJson = False,
 ) -> None:
     """Write a Hugging Face Space that serves the leaderboard."""
-    from textrbl_ds.leaderboard.space import write_space
+    from textrbl_ds.leaderboard.hosting.space import write_space
 
     write_space(out, labels, entries)
     if as_json:

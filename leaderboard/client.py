@@ -4,9 +4,10 @@ from pathlib import Path
 
 import msgspec
 
+from textrbl_ds._util.files import PathLike
+from textrbl_ds.defaults import RAW
 from textrbl_ds.errors import InputError
-from textrbl_ds.eval.tables import shown
-from textrbl_ds.files import PathLike
+from textrbl_ds.eval.reporting.tables import shown
 from textrbl_ds.leaderboard import limits
 
 
@@ -42,7 +43,7 @@ def submit(
     description: str = "",
     link: str = "",
     training_data: str = "",
-    config: str = "raw",
+    config: str = RAW,
     check: bool = False,
 ) -> Receipt | dict[str, int]:
     """The board's receipt. With `check`, the file is only checked, and the answer is its boxes by config."""

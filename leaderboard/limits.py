@@ -13,7 +13,6 @@ MAX_BYTES = 150_000_000
 MAX_UNPACKED_BYTES = 500_000_000
 MAX_RECORDS = 2_000_000
 MAX_BOXES_A_FRAME = 5_000
-DAILY_SUBMISSIONS = 100  # from one address
 CHECKS_A_SUBMISSION = 10  # checks and refused files have this many times that allowance
 SUFFIXES = (".json", ".jsonl", ".csv", ".parquet")
 _LENGTHS = {"name": 80, "description": 2000, "link": 500, "training data": 500}

@@ -5,12 +5,12 @@ from statistics import fmean
 
 import msgspec
 
-from textrbl_ds import escaping
+from textrbl_ds._util import escaping
 from textrbl_ds.errors import one_of
 from textrbl_ds.eval.comparison import video_counts
-from textrbl_ds.eval.intervals import f_intervals
+from textrbl_ds.eval.metrics.intervals import f_intervals
+from textrbl_ds.eval.reporting.tables import figure
 from textrbl_ds.eval.results import Evaluation, Interval, Part
-from textrbl_ds.eval.tables import figure
 from textrbl_ds.leaderboard.store import Entry, Summary
 
 MEAN = "mean"
@@ -39,7 +39,7 @@ class Row(msgspec.Struct, frozen=True):
     score: float | None
     interval: Interval | None
     configs: dict[str, float | None]
-    drop: float | None  # from Raw to the worse of the others
+    drop: float | None  # from Raw to the worst of the others
     status: str  # "scored", "waiting" to be scored on new labels, or why it cannot be
     fingerprint: str | None
     version: str | None
@@ -71,7 +71,7 @@ def _row(entry: Entry, summary: Summary | None, configs: Sequence[str], view: Vi
     complete = len(known) == len(configs)
     score = values[view.config] if view.config != MEAN else fmean(known) if complete else None
     interval = summary.intervals.get(view.config) if key == "all/all/f" and score is not None else None
-    drop = known[0] - min(known[1:]) if complete else None
+    drop = known[0] - min(known[1:]) if complete and len(known) > 1 else None
     return Row(
         None, entry, score, interval, values, drop, summary.error or "scored", summary.fingerprint, summary.version
     )

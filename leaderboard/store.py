@@ -8,12 +8,11 @@ from pathlib import Path
 
 import msgspec
 
+from textrbl_ds._util.files import write_atomically
 from textrbl_ds.errors import InputError, did_you_mean
 from textrbl_ds.eval.results import Evaluation, Interval
-from textrbl_ds.files import write_atomically
 
 FORMAT_VERSION = 1
-DEFAULT_STORE = "textrbl-leaderboard"
 _SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS entries (id TEXT PRIMARY KEY, entry TEXT NOT NULL);
 CREATE TABLE IF NOT EXISTS scores (

@@ -14,8 +14,8 @@ import pytest
 
 from textrbl_ds.builder.sample import lettering, scenery
 from textrbl_ds.dataset import Dataset
-from textrbl_ds.frames import Frame
-from textrbl_ds.video import Video
+from textrbl_ds.video.base import Video
+from textrbl_ds.video.frames import Frame
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("TEXTRBL_DATA", ROOT.parent / "shared" / "data"))
@@ -66,6 +66,7 @@ class Pictures(Video):
 
     def __init__(self, pictures):
         self.pictures, self.length, self.size, self.given = pictures, len(pictures), pictures[0].shape[1::-1], []
+        self.path, self.fps, self.timestamps = Path(), 25, [index / 25 for index in range(self.length)]
 
     def frames(self, start=0, stop=None):
         for index in range(self.length)[start:stop]:
@@ -115,7 +116,7 @@ def clip(name="shop", frames=12, seed=0, folder="clips", size=(320, 180), **enco
 def own_labels(dataset, shift=0.0):
     """The test split's labels as a submission, moved right by `shift` of each box's width."""
     source, submission = Dataset(dataset), {}
-    for config in source.parameters.configs:
+    for config in source.configs:
         records = source.in_config(source.labels("test", quads=False), config).to_records()
         submission[config] = [
             {**r, "score": 1.0, "bbox": [r["bbox"][0] + shift * r["bbox"][2] * (r["frame"] % 4) / 3, *r["bbox"][1:]]}

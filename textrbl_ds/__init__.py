@@ -1,27 +1,10 @@
-"""Scene text in blurry, low-resolution video: the records, video reading, trackers and dataset loading."""
+"""Scene text in blurry, low-resolution video: the records, video reading, trackers and dataset loading.
 
-from typing import TYPE_CHECKING
+Each package names its exports once, in `__init__.pyi`. They are imported on first use, so a command loads only what it
+needs.
+"""
 
-from textrbl_ds.errors import InputError
-from textrbl_ds.lazy import exports
+import lazy_loader
 
-__version__ = "0.2.0"
-__all__ = ["Boxes", "InputError", "convert", "load", "open_video", "read_boxes", "write_boxes"]
-
-if TYPE_CHECKING:
-    from textrbl_ds.boxes import Boxes
-    from textrbl_ds.formats import convert, read_boxes, write_boxes
-    from textrbl_ds.loading import load
-    from textrbl_ds.video import open_video
-else:
-    __getattr__ = exports(
-        __name__,
-        {
-            "Boxes": "boxes",
-            "convert": "formats",
-            "load": "loading",
-            "open_video": "video",
-            "read_boxes": "formats",
-            "write_boxes": "formats",
-        },
-    )
+__version__ = "0.3.0"
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

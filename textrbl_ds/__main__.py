@@ -2,24 +2,25 @@
 
 import gc
 import io
-import os
 import sys
 from typing import Annotated
 
 import typer
 
 import textrbl_ds.baselines
-from textrbl_ds import __version__, cli, terminal
+from textrbl_ds import __version__
+from textrbl_ds import cli as core
+from textrbl_ds._util import terminal
 from textrbl_ds.baselines import cli as baselines
 from textrbl_ds.builder import cli as builder
-from textrbl_ds.builder import dataset_cli
+from textrbl_ds.builder.tools import cli as dataset_tools
 from textrbl_ds.errors import InputError
 from textrbl_ds.eval import cli as evaluation
 from textrbl_ds.leaderboard import cli as leaderboard
 
 COMMANDS = [
     command
-    for folder in (baselines, builder, dataset_cli, evaluation, leaderboard, cli)
+    for folder in (baselines, builder, dataset_tools, evaluation, leaderboard, core)
     for command in folder.app.registered_commands
 ]
 
@@ -46,8 +47,6 @@ def application(name: str = "") -> typer.Typer:
 
 
 def main() -> None:
-    # No command multiplies large matrices in NumPy, and its idle BLAS threads spin on the cores that do the work.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # Start-up makes many objects and no garbage, and at the exit there is no point in looking for any.
     gc.set_threshold(100_000)
     if isinstance(sys.stdout, io.TextIOWrapper):

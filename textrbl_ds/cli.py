@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from textrbl_ds import terminal
+from textrbl_ds._util import terminal
 
 app = typer.Typer()
 
@@ -22,9 +22,9 @@ def convert(
     as_json: terminal.AsJson = False,
 ) -> None:
     """Convert a label file to another format."""
-    from textrbl_ds import formats
+    from textrbl_ds.formats import conversion
 
-    boxes = formats.convert(source, out, format)
+    boxes = conversion.convert(source, out, format)
     if as_json:
         terminal.print_json({"out": out, "format": format, "records": len(boxes), "videos": boxes.videos})
     else:

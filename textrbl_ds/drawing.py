@@ -6,11 +6,12 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
-from textrbl_ds.arrays import Pixels
+from textrbl_ds._util.arrays import Pixels
+from textrbl_ds._util.files import replacing
 from textrbl_ds.boxes import NO_ID, Boxes
-from textrbl_ds.files import replacing
+from textrbl_ds.outputs import MARK
 from textrbl_ds.tracking import DOUBT
 
 Colour = tuple[int, int, int]
@@ -75,5 +76,8 @@ def jpeg(picture: Image.Image, quality: int = 85) -> bytes:
 
 
 def save(picture: Image.Image, path: Path) -> None:
+    """As PNG or JPEG, with the mark that lets a command write it again."""
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("comment", MARK)
     with replacing(path) as partial:
-        picture.save(partial, quality=90)
+        picture.save(partial, quality=90, comment=MARK, pnginfo=notes)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from textrbl_ds.arrays import Floats, Ints
+from textrbl_ds._util.arrays import Floats, Ints
 
 Size = tuple[int, int]
 _CLOCKWISE = np.array([0, 1, 2, 1, 2, 3, 0, 3])  # of left, top, right, bottom

@@ -14,10 +14,10 @@ from typing import Any
 import datasets
 import pyarrow.parquet as pq
 
-from textrbl_ds import schema
-from textrbl_ds.dataset import DEFAULT_FOLDER, Dataset
-from textrbl_ds.files import PathLike
-from textrbl_ds.loading import content_hash
+from textrbl_ds._util.files import PathLike
+from textrbl_ds.dataset import Dataset, schema
+from textrbl_ds.dataset.loading import content_hash
+from textrbl_ds.defaults import DEFAULT_FOLDER, RAW
 
 
 class TextRBL(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
@@ -25,14 +25,14 @@ class TextRBL(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     def __init__(self, config_name: str | None = None, data_dir: PathLike | None = None, **options: Any) -> None:
         self.source = Dataset(data_dir or DEFAULT_FOLDER)
-        name = self.source.config(config_name or "raw")
+        name = self.source.config(config_name or RAW).name
         options["hash"] = content_hash(self.source.manifest, name)
         super().__init__(config_name=name, **options)
 
     def _info(self) -> Any:
-        features = datasets.Features.from_dict(schema.features())
+        features = datasets.Features.from_dict(schema.features(schema.row_in(self.source.manifest.format_version)))
         return datasets.DatasetInfo(
-            description="Paired Raw, Blur and low-resolution scene text video.", features=features
+            description="Scene text video in paired sharp and degraded versions.", features=features
         )
 
     def _split_generators(self, dl_manager: object) -> list[Any]:

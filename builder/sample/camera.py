@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from textrbl_ds import geometry
-from textrbl_ds.arrays import Array, Floats, Pixels, as_pixels
+from textrbl_ds._util.arrays import Array, Floats, Pixels, as_pixels
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sample import scenery
 from textrbl_ds.builder.sample.scenery import Scene

@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from textrbl_ds.arrays import Array, Floats, Pixels, as_pixels
+from textrbl_ds._util.arrays import Array, Floats, Pixels, as_pixels
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sample import camera, lettering, scenery
 from textrbl_ds.geometry import Size
-from textrbl_ds.video import Video
+from textrbl_ds.video.base import Video
 
 LANGUAGES = ("en", "zh", "ja")
 FPS = 25

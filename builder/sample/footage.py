@@ -8,21 +8,23 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 
-from textrbl_ds import escaping, parallel
-from textrbl_ds.arrays import Pixels
+from textrbl_ds._util import escaping, parallel
+from textrbl_ds._util.arrays import Pixels
+from textrbl_ds._util.files import PathLike, write_atomically
+from textrbl_ds._util.ledger import Ledger
+from textrbl_ds._util.progress import Progress, silent, stepper
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.builder.ledger import Ledger
 from textrbl_ds.builder.sample import camera, lettering, scenery
 from textrbl_ds.builder.sample import captions as timed
-from textrbl_ds.builder.sources import CLIPS_CSV, LEAD_IN, Photo, find_clips, labelled_photos
+from textrbl_ds.builder.sources.clips import LEAD_IN
+from textrbl_ds.builder.sources.finding import Photograph, find_clips, labelled_photographs, listed
 from textrbl_ds.errors import InputError, within
-from textrbl_ds.files import PathLike, write_atomically
 from textrbl_ds.formats import write_boxes
-from textrbl_ds.frames import read_image
 from textrbl_ds.geometry import Size
-from textrbl_ds.progress import Progress, silent, stepper
-from textrbl_ds.video import open_video
-from textrbl_ds.video_writer import write_video
+from textrbl_ds.outputs import CLIPS_CSV
+from textrbl_ds.video.frames import read_image
+from textrbl_ds.video.reading import open_video
+from textrbl_ds.video.writing import write_video
 
 VIDEOS, FRAMES, SIZE = 30, 60, (960, 540)
 CAPTION_FRAMES, CAPTION_SIZE = 250, (352, 288)
@@ -46,6 +48,7 @@ class Take:
 class Sample:
     folder: Path
     videos: list[str]
+    notes: list[str]  # on the photographs that were not filmed
 
 
 def _filmed(name: str, random: Generator, scene: scenery.Scene, size: Size, frames: int, occluded: bool) -> Take:
@@ -62,7 +65,7 @@ def street_take(number: int, size: Size, frames: int, name: str, random: Generat
     return _filmed(name, random, scene, size, frames, occluded=random.random() < 0.35)
 
 
-def photo_take(photo: Photo, size: Size, frames: int, name: str, random: Generator) -> Take:
+def photo_take(photo: Photograph, size: Size, frames: int, name: str, random: Generator) -> Take:
     scene = scenery.photograph(read_image(photo.path), photo.labels, size)
     return _filmed(name, random, scene, size, frames, occluded=False)
 
@@ -93,9 +96,19 @@ def render_sample(
     workers: int | None = None,
     progress: Progress = silent,
 ) -> Sample:
-    """Render street scenes, film the labelled photographs in `photos`, or burn `captions` in, perhaps `over` videos.
+    """Render a source folder of clips with keyframes, and exact truth in its `reference/`.
 
-    The same arguments give the same clips.
+    Args:
+        folder: Where to write. Only an earlier sample's files are replaced.
+        videos: How many: by default 30, or one a photograph.
+        seed: The same arguments give the same clips.
+        frames: In each clip.
+        size: Width and height.
+        photos: Film the labelled photographs of this folder, in place of street scenes.
+        captions: Burn timed captions in, in place of signs.
+        over: A video, or a folder of them, to put the captions over.
+        workers: Threads; by default every core.
+        progress: Told of the clips that are done.
     """
     if (captions and photos is not None) or (over is not None and not captions):
         raise InputError("--over goes with --captions, and --photos without it.")
@@ -107,8 +120,12 @@ def render_sample(
     if any(side % 2 or not 64 <= side <= 4096 for side in size):
         raise InputError(f"--size is {size[0]}x{size[1]}; each side must be an even number from 64 to 4096.")
     takes: dict[str, Callable[[str, Generator], Take]]
+    notes: list[str] = []
     if photos is not None:
-        usable = [photo for photo in labelled_photos(Path(photos)) if not photo.labels.ignore.all()]
+        labelled, notes = labelled_photographs(Path(photos))
+        usable = [photo for photo in labelled if photo.labels.scored.any()]
+        if blank := [photo.name for photo in labelled if not photo.labels.scored.any()]:
+            notes.append(f"{len(blank):,} photograph(s) have no box to score, so they are not filmed: {listed(blank)}.")
         takes = {photo.name: partial(photo_take, photo, size, frames) for photo in usable[:videos]}
     elif captions:
         under = [] if over is None else [clip.path for clip in find_clips(Path(over))[0]]
@@ -116,7 +133,7 @@ def render_sample(
     else:
         takes = {f"sample_{n:03}": partial(street_take, n, size, frames) for n in range(videos or VIDEOS)}
     _write(Path(folder), takes, seed, "photos" if photos else "captions" if captions else "sample", workers, progress)
-    return Sample(Path(folder), list(takes))
+    return Sample(Path(folder), list(takes), notes)
 
 
 def _write(

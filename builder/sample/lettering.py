@@ -10,7 +10,7 @@ import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageDraw, ImageFont
 
-from textrbl_ds.arrays import Array, Pixels, as_pixels
+from textrbl_ds._util.arrays import Array, Pixels, as_pixels
 
 FONTS = ("sans", "sans-bold", "sans-bold", "serif", "serif-bold")
 SIGN_LANGUAGES = {"en": 0.58, "zh": 0.16, "ja": 0.08, "ru": 0.08, "ko": 0.06, "el": 0.04}

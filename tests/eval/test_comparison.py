@@ -5,7 +5,7 @@ from helpers import own_labels, textrbl, write_json
 
 from textrbl_ds.eval import compare
 from textrbl_ds.eval.comparison import Difference
-from textrbl_ds.eval.intervals import f_intervals
+from textrbl_ds.eval.metrics.intervals import f_intervals
 
 
 def models(random, edge=0.0):

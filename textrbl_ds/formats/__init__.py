@@ -9,19 +9,19 @@ from types import ModuleType
 
 import numpy as np
 
+from textrbl_ds._util.files import PathLike
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError, one_of
-from textrbl_ds.files import PathLike
-from textrbl_ds.formats import folders, records
-from textrbl_ds.formats.document import Document, without_gc
+from textrbl_ds.formats import records
 from textrbl_ds.formats.labels import Labels
-from textrbl_ds.validation import refuse_repeated_ids
+from textrbl_ds.formats.parsing import folders
+from textrbl_ds.formats.parsing.document import Document, without_gc
 
 __all__ = [
     "FORMATS",
     "LABEL_SUFFIXES",
     "Labels",
-    "convert",
+    "format_of",
     "in_pixels",
     "read_boxes",
     "read_labels",
@@ -32,6 +32,7 @@ __all__ = [
 
 # A file is read by the first that claims it.
 FORMATS = {
+    "td500": "td500",
     "coco": "coco",
     "labelme": "labelme",
     "bovtext": "bovtext",
@@ -43,7 +44,7 @@ FORMATS = {
     "mot": "mot",
     "icdar-image": "icdar_image",
 }
-LABEL_SUFFIXES = (*records.SUFFIXES, ".txt", ".xml")
+LABEL_SUFFIXES = (*records.SUFFIXES, ".gt", ".txt", ".xml")
 
 
 @cache
@@ -60,25 +61,24 @@ def _documents(path: Path) -> Iterator[Document]:
         yield Document(str(path), path.read_bytes())
 
 
-def _reader(document: Document) -> ModuleType:
+def _claimant(document: Document) -> str:
     for name in FORMATS:
-        if (module := _module(name)).claims(document):
-            return module
+        if _module(name).claims(document):
+            return name
     if document.suffix == ".csv":
-        return records
+        return "records"
     raise document.error(f"this is not a label file of a known format ({', '.join(FORMATS)}).")
 
 
 def _read(document: Document) -> Labels:
-    module = _reader(document)
+    name = _claimant(document)
     try:
         with np.errstate(all="ignore"):
-            labels: Labels = module.read(document)
+            labels: Labels = _module(name).read(document)
     except InputError:
         raise
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        name = module.__name__.rpartition(".")[2].replace("_", " ")
         raise document.error(f"it looks like a {name} file but is malformed: {cause}. Export it again.") from None
     return labels
 
@@ -93,8 +93,13 @@ def _merged(parts: list[Labels], path: Path) -> Labels:
             if (other := owners.setdefault((video, only), part.boxes.source)) != part.boxes.source and video:
                 raise InputError(f"{other} and {part.boxes.source} both hold labels of {video!r}. Keep one.")
     labels = Labels.merge(parts)
-    refuse_repeated_ids(labels.boxes)
+    labels.boxes.refuse_repeated_ids()
     return replace(labels, boxes=replace(labels.boxes, source=str(path)))
+
+
+def format_of(path: Path) -> str:
+    """The name of the format that claims one file."""
+    return _claimant(Document(str(path), path.read_bytes()))
 
 
 def read_labels(path: PathLike) -> Labels:
@@ -104,6 +109,14 @@ def read_labels(path: PathLike) -> Labels:
 
 
 def read_boxes(path: PathLike) -> Boxes:
+    """The records of a label file.
+
+    Args:
+        path: A file of any of `FORMATS`, recognised by its content, or a folder or zip of them.
+
+    Raises:
+        InputError: Naming the file and the record that cannot be read.
+    """
     return in_pixels(read_labels(path)).boxes
 
 
@@ -124,13 +137,14 @@ def read_submission(path: PathLike, shown_as: str | None = None) -> dict[str | N
         for document in _documents(Path(path)):
             if shown_as:
                 document = Document(document.name.replace(str(path), shown_as), document.data)
-            if _reader(document) is records and not folders.is_collection(Path(path)):
+            if _claimant(document) == "records" and not folders.is_collection(Path(path)):
                 return records.read_configs(document)
             parts.append(_read(document))
         return {None: in_pixels(_merged(parts, Path(shown_as or path))).boxes}
 
 
 def write_labels(labels: Labels, path: PathLike, format: str = "records") -> None:
+    """Like `write_boxes`, with the frame sizes and empty frames that some formats can state."""
     module = _module(format)
     if not hasattr(module, "write"):
         writable = [name for name in FORMATS if hasattr(_module(name), "write")]
@@ -140,13 +154,11 @@ def write_labels(labels: Labels, path: PathLike, format: str = "records") -> Non
 
 
 def write_boxes(boxes: Boxes, path: PathLike, format: str = "records") -> None:
+    """Write records, replacing whatever is at `path`.
+
+    Args:
+        boxes: What to write.
+        path: For `records`, a .json, .jsonl, .csv or .parquet file; for formats of many files, a folder or zip.
+        format: One of `FORMATS` that can be written.
+    """
     write_labels(Labels(boxes), path, format)
-
-
-def convert(source: PathLike, out: PathLike, format: str = "records") -> Boxes:
-    """Write a label file of any format in another."""
-    if Path(source).resolve() == Path(out).resolve():
-        raise InputError(f"{out}: this is the input. Give the output another name.")
-    labels = in_pixels(read_labels(source))
-    write_labels(labels, out, format)
-    return labels.boxes

@@ -1,10 +1,10 @@
 """BOVText JSON: an object of frames from 1, each a list of `points`, `ID` and `transcription`."""
 
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.formats import shapes
-from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.icdar_video import frame_from_one, video_name
 from textrbl_ds.formats.labels import Labels
+from textrbl_ds.formats.parsing import shapes
+from textrbl_ds.formats.parsing.document import Document
 
 
 def claims(document: Document) -> bool:

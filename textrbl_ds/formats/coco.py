@@ -6,15 +6,15 @@ from typing import Any
 import msgspec
 import numpy as np
 
+from textrbl_ds._util.files import IMAGE_SUFFIXES, write_atomically
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.files import IMAGE_SUFFIXES, write_atomically
-from textrbl_ds.formats import shapes
-from textrbl_ds.formats.document import Document
+from textrbl_ds.boxes.fields import name_of
+from textrbl_ds.dataset.manifest import image_ids
 from textrbl_ds.formats.labels import Labels
-from textrbl_ds.manifest import image_ids
-from textrbl_ds.validation import name_of
+from textrbl_ds.formats.parsing import shapes
+from textrbl_ds.formats.parsing.document import Document
 
-_CARRIED = ("instance_id", "text", "score", "confidence", "keyframe")
+_CARRIED = ("instance_id", "text", "score", "confidence", "keyframe", "origin")
 
 
 def claims(document: Document) -> bool:

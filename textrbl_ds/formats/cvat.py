@@ -7,19 +7,21 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from textrbl_ds import escaping, geometry
-from textrbl_ds.arrays import groups
+from textrbl_ds import geometry
+from textrbl_ds._util import escaping
+from textrbl_ds._util.arrays import groups
+from textrbl_ds._util.files import safe_stem
 from textrbl_ds.boxes import NO_ID, Boxes
-from textrbl_ds.files import safe_stem
-from textrbl_ds.formats import shapes
-from textrbl_ds.formats.document import Document
-from textrbl_ds.formats.folders import write_one_or_many
+from textrbl_ds.boxes.fields import MODEL
 from textrbl_ds.formats.labels import Labels
+from textrbl_ds.formats.parsing import shapes
+from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.folders import write_one_or_many
 
 _SIDES = ("xtl", "ytl", "xbr", "ybr")
 _OUTLINED = ("box", "polygon", "polyline")
 # Our fields travel as attributes, because CVAT numbers tracks anew and makes every imported shape a keyframe.
-_ATTRIBUTES = {"text": "text", "instance_id": "text", "ignore": "checkbox", "tracked": "text"}
+_ATTRIBUTES = {"text": "text", "instance_id": "text", "ignore": "checkbox", "tracked": "text", "origin": "text"}
 _UNMOVED = 0.02  # pixels; CVAT rounds to hundredths
 
 _HEAD = """<?xml version="1.0" encoding="utf-8"?>
@@ -61,16 +63,17 @@ def _record(shape: Element) -> dict[str, Any]:
         **shapes.transcript(shapes.text_in(attributes)),
     }
     record |= {"instance_id": attributes.get("instance_id"), "keyframe": shape.get("keyframe") != "0"}
+    by_model = attributes.get("origin") == MODEL
     if tracked := attributes.get("tracked"):
-        # A tracked shape that nobody moved is still a tracked box; one that was moved is a keyframe, and is not lost.
+        # A tracked shape that nobody moved is still a tracked box; a moved one is a person's keyframe, and not lost.
         confidence, *numbers = map(float, tracked.split())
         now = record.get("quad") or geometry.quads_of(np.array(record["bbox"])).tolist()
         if all(abs(a - b) <= _UNMOVED for a, b in zip(now, numbers[4:], strict=True)):
             record |= {"keyframe": False, "confidence": None if confidence < 0 else confidence, "bbox": numbers[:4]}
             record |= {"quad": numbers[4:]} if shape.tag == "polygon" else {}
-        elif confidence == 0:
-            record["ignore"] = False
-    return record
+        else:
+            by_model, record["ignore"] = False, record["ignore"] and confidence != 0
+    return record | {"origin": MODEL} if by_model else record
 
 
 def _track_records(root: Element) -> Iterator[dict[str, Any]]:
@@ -127,12 +130,14 @@ def _shapes(boxes: Boxes, end: int) -> Iterator[str]:
     tag = "polygon" if polygon else "box"
     name = "" if key == NO_ID else escaping.xml(boxes.id_names.get(key, key))
     confidences = np.nan_to_num(boxes.confidence, nan=-1)
-    columns = boxes.bbox, boxes.outlines, boxes.text, boxes.ignore, boxes.keyframe, confidences
+    columns = boxes.bbox, boxes.outlines, boxes.text, boxes.ignore, boxes.keyframe, confidences, boxes.model_made
     for frame, following, row in zip(frames, [*frames[1:], end + 1], zip(*(column.tolist() for column in columns))):
-        (x, y, width, height), quad, text, ignore, keyframe, confidence = row
+        (x, y, width, height), quad, text, ignore, keyframe, confidence, by_model = row
         place = _POINTS.format(*quad) if polygon else _CORNERS.format(x, y, x + width, y + height)
         tracked = "" if keyframe else _TRACKED.format(confidence, x, y, width, height, *quad)
-        attributes = _VALUES.format(escaping.xml(text or ""), name, str(ignore).lower(), tracked)
+        attributes = _VALUES.format(
+            escaping.xml(text or ""), name, str(ignore).lower(), tracked, MODEL if by_model else ""
+        )
         for at in range(frame, min(following, frame + 2)):
             state = f'frame="{at}" outside="{at - frame}" occluded="0" keyframe="1" z_order="0"'
             yield f"    <{tag} {state} {place}>\n{attributes}    </{tag}>"

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.formats import shapes
-from textrbl_ds.formats.document import Document
-from textrbl_ds.formats.folders import write_files
 from textrbl_ds.formats.labels import Labels, place_of
+from textrbl_ds.formats.parsing import shapes
+from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.folders import write_files
 
 _NUMBER = r"[-+]?(?:\d+(?:\.\d*)?|\.\d+)(?:[eE][-+]?\d+)?"
 _CORNERS = ",".join([shapes.NUMBER] * 8)
@@ -66,7 +66,7 @@ def write(labels: Labels, path: Path) -> None:
     for video, frame, shown in labels.images():
         lines = []
         for quad, text, score, ignore in shown:
-            said = f"{score:.6f}" if scored and not text else " ".join((text or "").splitlines())
-            lines.append(f"{_CORNERS.format(*quad)},{shapes.DONT_CARE[0] if ignore else said}\n")
+            last_field = f"{score:.6f}" if scored and not text else " ".join((text or "").splitlines())
+            lines.append(f"{_CORNERS.format(*quad)},{shapes.DONT_CARE[0] if ignore else last_field}\n")
         files[f"{'res' if scored else 'gt'}_{labels.image_stem(video, frame)}.txt"] = "".join(lines).encode()
     write_files(files, path)

@@ -5,13 +5,13 @@ from collections import Counter
 from itertools import islice
 from pathlib import Path
 
-from textrbl_ds import escaping
+from textrbl_ds._util import escaping
+from textrbl_ds._util.files import safe_stem
 from textrbl_ds.boxes import NO_ID, Boxes
-from textrbl_ds.files import safe_stem
-from textrbl_ds.formats import shapes
-from textrbl_ds.formats.document import Document
-from textrbl_ds.formats.folders import write_one_or_many
 from textrbl_ds.formats.labels import Labels
+from textrbl_ds.formats.parsing import shapes
+from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.folders import write_one_or_many
 
 _POINTS = "\n".join([f'      <Point x="{shapes.NUMBER}" y="{shapes.NUMBER}" />'] * 4)
 
@@ -50,9 +50,9 @@ def _xml(boxes: Boxes) -> bytes:
     for frame, count in Counter(boxes.frame.tolist()).items():
         lines.append(f'  <frame ID="{frame + 1}">')
         for key, text, ignore, quad in islice(rows, count):
-            said = escaping.xml(shapes.DONT_CARE[1] if ignore else text or "")
+            transcript = escaping.xml(shapes.DONT_CARE[1] if ignore else text or "")
             named = "" if key == NO_ID else f' ID="{escaping.xml(boxes.id_names.get(key, key))}"'
-            lines += [f'    <object Transcription="{said}"{named}>', _POINTS.format(*quad), "    </object>"]
+            lines += [f'    <object Transcription="{transcript}"{named}>', _POINTS.format(*quad), "    </object>"]
         lines.append("  </frame>")
     return "\n".join([*lines, "</Frames>\n"]).encode()
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.formats import shapes
-from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.icdar_video import frame_from_one
 from textrbl_ds.formats.labels import Labels
+from textrbl_ds.formats.parsing import shapes
+from textrbl_ds.formats.parsing.document import Document
 from textrbl_ds.geometry import Size
 
 PERCENT: Size = (100, 100)  # the size of a frame whose size the file does not give

@@ -3,9 +3,9 @@
 from typing import Any
 
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.formats import shapes
-from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.labels import Labels
+from textrbl_ds.formats.parsing import shapes
+from textrbl_ds.formats.parsing.document import Document
 
 _NOT_OUTLINES = ("point", "points", "line", "linestrip", "circle")
 

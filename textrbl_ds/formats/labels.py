@@ -8,8 +8,8 @@ from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
+from textrbl_ds._util.files import safe_stem
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.files import safe_stem
 from textrbl_ds.geometry import Size
 
 

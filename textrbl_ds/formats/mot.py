@@ -6,13 +6,13 @@ from statistics import mode
 
 import numpy as np
 
-from textrbl_ds.arrays import Floats, distinct
+from textrbl_ds._util.arrays import Floats, distinct
+from textrbl_ds._util.files import safe_stem
 from textrbl_ds.boxes import NO_ID, Boxes
-from textrbl_ds.files import safe_stem
-from textrbl_ds.formats.document import Document
-from textrbl_ds.formats.folders import write_one_or_many
+from textrbl_ds.boxes.fields import name_of
 from textrbl_ds.formats.labels import Labels
-from textrbl_ds.validation import name_of
+from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.folders import write_one_or_many
 
 _LINES_LOOKED_AT = 20
 _MAX_ID = 100_000  # TrackEval makes arrays as long as the largest ID

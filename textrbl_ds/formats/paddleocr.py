@@ -5,11 +5,11 @@ from pathlib import Path
 
 import msgspec
 
+from textrbl_ds._util.files import write_atomically
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.files import write_atomically
-from textrbl_ds.formats import shapes
-from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.labels import Labels, place_of
+from textrbl_ds.formats.parsing import shapes
+from textrbl_ds.formats.parsing.document import Document
 
 _LINE = re.compile(r"([^\t]+?)\s+(\[\s*(?:\{.*)?\])\s*")
 

@@ -9,18 +9,19 @@ from typing import Any
 import msgspec
 import numpy as np
 
-from textrbl_ds import escaping
-from textrbl_ds.boxes import Boxes
+from textrbl_ds._util import escaping
+from textrbl_ds._util.files import write_atomically
+from textrbl_ds.boxes import NO_ID, Boxes
+from textrbl_ds.boxes.fields import COORDINATES, field_name
+from textrbl_ds.boxes.validation import columns_of
+from textrbl_ds.dataset.configs import CONFIG_NAME
 from textrbl_ds.errors import InputError
-from textrbl_ds.files import write_atomically
-from textrbl_ds.formats import json_stream, spreadsheet
-from textrbl_ds.formats.document import Document
 from textrbl_ds.formats.labels import Labels
-from textrbl_ds.validation import COORDINATES, columns_of, field_name, refuse_repeated_ids
+from textrbl_ds.formats.parsing import json_stream, spreadsheet
+from textrbl_ds.formats.parsing.document import Document
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
-CONFIG_NAME = re.compile(r"raw|blur|lr\d+x", re.IGNORECASE)
 _MAY_BE_HEADER = re.compile(rb"frame|image", re.IGNORECASE)
 
 Columns = Mapping[str, Any]
@@ -56,14 +57,16 @@ def by_config(value: Any, source: str, video_id: str | None = None) -> dict[str 
         if not isinstance(value, list | tuple):
             raise InputError(f"{source}: expected a list of records, or an object with one list a config.")
         value = columns_of(value, source)
-    elif any(CONFIG_NAME.fullmatch(str(key)) for key in value):
+    elif not _is_header(set(map(field_name, value))) and any(CONFIG_NAME.fullmatch(str(key)) for key in value):
         return {
-            str(config).lower(): only(by_config(part, f"{source} [{config}]", video_id), source)
+            str(config).lower(): replace(
+                only(by_config(part, f"{source} [{config}]", video_id), source), whole_source=source
+            )
             for config, part in value.items()
         }
     elif value and not _is_header(set(map(field_name, value))):
         keys = ", ".join(map(repr, list(value)[:4]))
-        raise InputError(f"{source}: expected a list of records, or lists under raw, blur and lr4x; found {keys}.")
+        raise InputError(f"{source}: expected a list of records, or one under each config's name; found {keys}.")
     columns = {field_name(name): column for name, column in value.items()}
     if "config" not in columns:
         return {None: Boxes.from_columns(columns, source, video_id)}
@@ -72,7 +75,7 @@ def by_config(value: Any, source: str, video_id: str | None = None) -> dict[str 
     for config in dict.fromkeys(configs):
         rows = np.flatnonzero(configs == config).tolist()
         part = {name: [column[row] for row in rows] for name, column in columns.items()}
-        parts[config] = Boxes.from_columns(part, f"{source} [{config}]", video_id)
+        parts[config] = replace(Boxes.from_columns(part, f"{source} [{config}]", video_id), whole_source=source)
     return parts
 
 
@@ -92,10 +95,11 @@ def _in_pieces(document: Document) -> dict[str | None, Boxes] | None:
             if config is not None and not CONFIG_NAME.fullmatch(config):
                 return None
             source = document.name if config is None else f"{document.name} [{config}]"
-            tables = [by_config(piece, source, document.stem)[None] for piece in pieces]
-            boxes = Boxes.concat(tables)
-            parts[config and config.lower()] = boxes = replace(boxes, record=np.arange(1, len(boxes) + 1))
-            refuse_repeated_ids(boxes)
+            boxes = Boxes.concat([by_config(piece, source, document.stem)[None] for piece in pieces])
+            parts[config and config.lower()] = boxes = replace(
+                boxes, record=np.arange(1, len(boxes) + 1), whole_source=document.name
+            )
+            boxes.refuse_repeated_ids()
     except (ValueError, RecursionError, KeyError):
         return None
     return parts
@@ -105,7 +109,7 @@ def read_configs(document: Document) -> dict[str | None, Boxes]:
     if parts := _in_pieces(document):
         return parts
     if document.suffix == ".parquet":
-        from textrbl_ds.formats import parquet
+        from textrbl_ds.formats.parsing import parquet
 
         value: Any = parquet.read_columns(document)
     elif document.suffix not in JSON_SUFFIXES:
@@ -121,8 +125,19 @@ def read_configs(document: Document) -> dict[str | None, Boxes]:
     return by_config(value, document.name, document.stem)
 
 
+def _with_page_origins(document: Document, boxes: Boxes) -> Boxes:
+    """Up to 0.2 the labelling page marked a model's keyframe by its score. Its files name no video, and give IDs."""
+    scored = ~np.isnan(boxes.score)
+    if document.suffix != ".json" or not scored.any() or not boxes.keyframe.all() or (boxes.instance_id == NO_ID).any():
+        return boxes
+    if b'"video_id"' in document.data or not isinstance(document.json, list):
+        return boxes
+    unstated = np.array(["origin" not in record for record in document.json])
+    return replace(boxes, model_made=boxes.model_made | (scored & unstated))
+
+
 def read(document: Document) -> Labels:
-    return Labels(only(read_configs(document), document.name))
+    return Labels(_with_page_origins(document, only(read_configs(document), document.name)))
 
 
 def _json_list(boxes: Boxes) -> bytes:
@@ -143,7 +158,7 @@ def _csv_bytes(columns: dict[str, list[Any]]) -> bytes:
 def _table_bytes(boxes: Boxes, path: Path, configs: list[str] | None = None) -> bytes:
     suffix = path.suffix.lower()
     if suffix == ".parquet":
-        from textrbl_ds.formats import parquet
+        from textrbl_ds.formats.parsing import parquet
 
         return parquet.table_bytes(boxes, configs)
     columns = ({"config": configs} if configs else {}) | boxes.to_columns()

@@ -4,16 +4,15 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import NamedTuple, Protocol
 
-from textrbl_ds.arrays import Floats
+from textrbl_ds._util.arrays import Floats
 from textrbl_ds.errors import one_of
-from textrbl_ds.frames import Frame
+from textrbl_ds.video.frames import Frame
 
 TRACKERS = {
-    "planar": "textrbl_ds.tracking.planar:Planar",
-    "kcf": "textrbl_ds.tracking.kcf:KCF",
-    "samf": "textrbl_ds.tracking.samf:SAMF",
+    "planar": "textrbl_ds.tracking.trackers.planar:Planar",
+    "kcf": "textrbl_ds.tracking.trackers.kcf:KCF",
+    "samf": "textrbl_ds.tracking.trackers.samf:SAMF",
 }
-DEFAULT_TRACKER = "planar"
 # A tracked box with a lower confidence is listed for review.
 DOUBT = 0.6
 
@@ -22,6 +21,7 @@ class Sighting(NamedTuple):
     quad: Floats
     confidence: float  # 0 to 1
     failed: bool = False
+    unconfirmed: bool = False  # it was lost, and found again where another copy of the text might stand
 
 
 class Tracker(Protocol):
@@ -37,5 +37,6 @@ TrackerFactory = Callable[[Frame, Floats, Floats | None, bool], Tracker]
 
 
 def tracker_named(name: str) -> TrackerFactory:
+    """The class that `TRACKERS` lists under `name`."""
     factory: TrackerFactory = resolve_name(TRACKERS[one_of("tracker", name, TRACKERS)])
     return factory

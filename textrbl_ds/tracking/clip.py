@@ -7,24 +7,25 @@ from hashlib import sha256
 import numpy as np
 
 from textrbl_ds import __version__, geometry
-from textrbl_ds.arrays import Floats
+from textrbl_ds._util.arrays import Floats
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.frames import Frame
-from textrbl_ds.tracking import DEFAULT_TRACKER, tracker_named
-from textrbl_ds.tracking.keyframes import Span, spans_of, with_ids
-from textrbl_ds.tracking.merging import merged
-from textrbl_ds.video import Video
+from textrbl_ds.defaults import DEFAULT_TRACKER
+from textrbl_ds.tracking import tracker_named
+from textrbl_ds.tracking.keyframes import Span, spans_of, with_ids, with_transcripts
+from textrbl_ds.tracking.merging import COLUMNS, CONFIDENCE, CUT, QUAD, UNCONFIRMED, merged
+from textrbl_ds.video.base import Video
+from textrbl_ds.video.frames import Frame
 
 MAX_SKIPPED = 60  # over a longer stretch that nothing needs, seeking beats decoding
 
 
 class _Run:
-    """A track from one keyframe over some frames, forwards or backwards: a quad and a confidence a frame."""
+    """A track from one keyframe over some frames, forwards or backwards."""
 
     def __init__(self, row: int, frames: range, known: Floats | None) -> None:
         self.row, self.frames = row, frames
         self.done = known is not None and len(known) >= len(frames)
-        self.track = known if known is not None and self.done else np.full((len(frames), 9), np.nan)
+        self.track = known if known is not None and self.done else np.full((len(frames), COLUMNS), np.nan)
 
     @property
     def origin(self) -> int:
@@ -60,7 +61,7 @@ class ClipTracker:
     ) -> None:
         self.video, self.tracker, self.detect_failure = video, tracker, detect_failure
         self.stop = video.length if stop is None else stop
-        self.keyframes = with_ids(keyframes).sorted()
+        self.keyframes = with_transcripts(with_ids(keyframes).sorted())
         self.spans = spans_of(self.keyframes, self.stop)
         known = known or {}
         self._forward = {
@@ -76,11 +77,12 @@ class ClipTracker:
 
     def _key(self, row: int, direction: int) -> str:
         shape = self.keyframes.bbox[row].tolist(), self.keyframes.quad[row].tolist()
-        said = __version__, self.tracker, self.detect_failure, direction, int(self.keyframes.frame[row]), shape
-        return sha256(repr(said).encode()).hexdigest()[:24]
+        key_parts = __version__, self.tracker, self.detect_failure, direction, int(self.keyframes.frame[row]), shape
+        return sha256(repr(key_parts).encode()).hexdigest()[:24]
 
     @property
     def runs(self) -> dict[str, Floats]:
+        """The finished tracks, each under a hash of all that it depends on."""
         runs = [*self._forward.values(), *self._backward.values()]
         return {self._key(run.row, run.frames.step): run.track for run in runs if run.done}
 
@@ -100,9 +102,14 @@ class ClipTracker:
         for frame in frames:
             scene = SceneMotion(previous or frame, frame)
             for run, follower in list(active.items()):
+                row = run.track[run.frames.index(frame.index)]
                 if (sighting := follower.step(frame, scene)) is not None:
-                    row = run.track[run.frames.index(frame.index)]
-                    row[:8], row[8] = sighting.quad, sighting.confidence
+                    row[QUAD], row[CONFIDENCE], row[UNCONFIRMED] = (
+                        sighting.quad,
+                        sighting.confidence,
+                        sighting.unconfirmed,
+                    )
+                row[CUT] = follower.ended_by_cut
                 if sighting is None or frame.index == run.frames[-1]:
                     run.done = True
                     del active[run]
@@ -155,10 +162,11 @@ class ClipTracker:
                 video=inherited.video,
                 instance_id=inherited.instance_id,
                 text=np.where(gone, np.array(None), inherited.text),
-                bbox=geometry.clip(geometry.bounds(track[:, :8]), self.video.size).round(2),
-                quad=track[:, :8].round(2),
-                confidence=track[:, 8].round(3),
-                ignore=(inherited.ignore | (track[:, 8] == 0)) & ~gone,
+                bbox=geometry.clip(geometry.bounds(track[:, QUAD]), self.video.size).round(2),
+                quad=track[:, QUAD].round(2),
+                confidence=np.where(gone & (track[:, CUT] == 1), 0, track[:, CONFIDENCE].round(3)),
+                ignore=(inherited.ignore | (track[:, CONFIDENCE] == 0) | (track[:, UNCONFIRMED] == 1)) & ~gone,
+                model_made=inherited.model_made & ~gone,
                 keyframe=np.zeros(count, dtype=bool),
                 outside=gone,
             ),
@@ -166,6 +174,9 @@ class ClipTracker:
         )
 
     def boxes(self, frames: range) -> Boxes:
-        """These frames' keyframes and tracked boxes, and an `outside` record where an instance leaves the view."""
+        """These frames' keyframes and tracked boxes, and an `outside` record where an instance is gone.
+
+        One that a cut ended has confidence 0.
+        """
         spans = [span for span in self.spans if span.frames.start < frames.stop and span.frames.stop > frames.start]
         return Boxes.concat([self.keyframes.between(frames), *(self._tracked(span, frames) for span in spans)]).sorted()

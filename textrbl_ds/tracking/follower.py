@@ -1,14 +1,17 @@
 """One instance from frame to frame: seen, lost and carried by the scene, found again, or gone from the view."""
 
 from textrbl_ds import geometry
-from textrbl_ds.arrays import Floats
-from textrbl_ds.frames import Frame
+from textrbl_ds._util.arrays import Floats
 from textrbl_ds.geometry import Size
 from textrbl_ds.tracking import Sighting, Tracker
 from textrbl_ds.tracking.scene import SceneMotion
+from textrbl_ds.video.frames import Frame
 
 # An instance has left when less of it is in view than this, relative to its keyframe.
 MIN_IN_VIEW = 0.15
+# The confidence with which an instance outlasts a cut, as a caption does: anywhere near, and standing still.
+SURE, FAIRLY_SURE = 0.85, 0.7
+STILL = 0.9  # IoU
 
 
 def _in_view(quad: Floats, size: Size) -> float:
@@ -24,14 +27,23 @@ class Follower:
     def __init__(self, tracker: Tracker, frame: Frame, box: Floats) -> None:
         self._tracker, self._quad = tracker, geometry.quads_of(box)
         self._least = MIN_IN_VIEW * _in_view(self._quad, frame.size)
-        self._lost = False
+        self._lost = self.ended_by_cut = False
+
+    def _outlasts_a_cut(self, sighting: Sighting | None) -> bool:
+        if sighting is None or sighting.failed or sighting.confidence < FAIRLY_SURE:
+            return False
+        overlap = float(geometry.iou(geometry.bounds(sighting.quad), geometry.bounds(self._quad)))
+        return sighting.confidence >= SURE or overlap > STILL
 
     def step(self, frame: Frame, scene: SceneMotion | None = None) -> Sighting | None:
-        """None once the instance has left the view. A lost instance has confidence 0, and no other has.
+        """None once the instance has left the view, or its shot has ended.
 
-        Without `scene`, a lost instance stays where it was.
+        A lost instance has confidence 0, and no other has. Without `scene`, a lost instance stays where it was.
         """
         sighting = None if self._lost else self._tracker.update(frame)
+        if scene and not self._outlasts_a_cut(sighting) and scene.is_cut:
+            self.ended_by_cut = True
+            return None
         if sighting is None or (sighting.failed and scene):
             if scene:
                 self._tracker.carry(scene.around(self._quad))
@@ -39,4 +51,4 @@ class Follower:
         self._quad, self._lost = sighting.quad, sighting.failed
         if not _in_view(sighting.quad, frame.size) > self._least:
             return None
-        return Sighting(sighting.quad, 0.0 if sighting.failed else max(sighting.confidence, 0.01), sighting.failed)
+        return sighting._replace(confidence=0.0 if sighting.failed else max(sighting.confidence, 0.01))

@@ -6,7 +6,7 @@ from itertools import count, pairwise
 import numpy as np
 
 from textrbl_ds import geometry
-from textrbl_ds.arrays import groups
+from textrbl_ds._util.arrays import groups
 from textrbl_ds.boxes import NO_ID, Boxes
 
 
@@ -47,6 +47,17 @@ def with_ids(keyframes: Boxes, earlier: Boxes | None = None) -> Boxes:
         if ids[row] == NO_ID:
             ids[row] = next(free)
     return replace(keyframes, instance_id=ids)
+
+
+def with_transcripts(keyframes: Boxes) -> Boxes:
+    """A keyframe without `text` takes its instance's latest, or else its first. `keyframes` are sorted by frame."""
+    texts = keyframes.text.copy()
+    for _, rows in groups(keyframes.instance_id):
+        shown = rows[~keyframes.outside[rows]].tolist()
+        known = next((texts[row] for row in shown if texts[row] is not None), None)
+        for row in shown:
+            texts[row] = known = known if texts[row] is None else texts[row]
+    return replace(keyframes, text=texts)
 
 
 def spans_of(keyframes: Boxes, stop: int) -> list[Span]:

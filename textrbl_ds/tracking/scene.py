@@ -5,8 +5,9 @@ from functools import cached_property
 import cv2
 import numpy as np
 
-from textrbl_ds.arrays import Array, Floats
-from textrbl_ds.frames import Frame
+from textrbl_ds._util.arrays import Array, Floats
+from textrbl_ds.video import shots
+from textrbl_ds.video.frames import Frame
 
 SIDE = 640  # the flow is measured on frames halved to at most this
 MIN_POINTS = 8
@@ -17,6 +18,10 @@ class SceneMotion:
 
     def __init__(self, before: Frame, after: Frame) -> None:
         self._before, self._after = before, after
+
+    @cached_property
+    def is_cut(self) -> bool:
+        return shots.is_cut(self._before, self._after)
 
     @cached_property
     def _flow(self) -> tuple[Floats, Floats, int]:

@@ -1,0 +1,42 @@
+"""A trained network as a detector."""
+
+from copy import deepcopy
+
+import torch
+from torch import nn
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from textrbl_ds.baselines.detectors.heads import head_named
+from textrbl_ds.baselines.detectors.neural.backbones import Conv
+from textrbl_ds.baselines.detectors.neural.network import MULTIPLE, STRIDE, Network
+from textrbl_ds.spotting.detection import Detections
+from textrbl_ds.spotting.resizing import fitted
+from textrbl_ds.video.frames import Frame
+
+
+def _for_inference(network: Network, device: torch.device) -> Network:
+    """A copy with each normalisation folded into its convolution."""
+    network = deepcopy(network).eval().requires_grad_(False)
+    for module in network.modules():
+        if isinstance(module, Conv):
+            convolution, norm = module[0], module[1]
+            assert isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
+            module[0], module[1] = fuse_conv_bn_eval(convolution, norm), nn.Identity()
+    network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network
+
+
+class NeuralDetector:
+    def __init__(self, network: Network, device: torch.device, side: int | None = None) -> None:
+        self._network, self._device, self._side = _for_inference(network, device), device, side
+
+    def by_head(self, frame: Frame) -> dict[str, Detections]:
+        image, back = fitted(frame.rgb, self._side, MULTIPLE)
+        # In full precision: bfloat16 moves a score by up to a point, and only some machines have it.
+        with torch.inference_mode():
+            maps = self._network(torch.tensor(image, device=self._device)[None])
+        found = {name: head_named(name).decode(logits[0].cpu().numpy()) for name, logits in maps.items()}
+        return {name: own.scaled(back * STRIDE) for name, own in found.items()}
+
+    def __call__(self, frame: Frame) -> Detections:
+        return next(iter(self.by_head(frame).values()))

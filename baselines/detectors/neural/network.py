@@ -1,0 +1,81 @@
+"""One backbone and feature pyramid under one or more heads, and its weights on disk."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import torch
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save
+from torch import Tensor, nn
+
+from textrbl_ds._util.files import write_atomically
+from textrbl_ds.baselines.detectors.heads import HEADS, head_named
+from textrbl_ds.baselines.detectors.neural.backbones import BACKBONES, Conv
+from textrbl_ds.errors import InputError, one_of
+
+STRIDE = 2  # image pixels to one map pixel
+MULTIPLE = 32  # of which an image's sides must be
+_WIDTHS = (32, 48, 64, 96)  # of the pyramid, from stride 4 to 32
+
+
+def _doubled(x: Tensor) -> Tensor:
+    out: Tensor = nn.functional.interpolate(x, scale_factor=2.0)
+    return out
+
+
+class Network(nn.Module):
+    def __init__(self, heads: Sequence[str], backbone: str = "mobilenet") -> None:
+        super().__init__()
+        self.backbone = one_of("backbone", backbone, BACKBONES)
+        self.stages = BACKBONES[backbone].stages()
+        self.lateral = nn.ModuleList(Conv(a, b, act=None) for a, b in zip(BACKBONES[backbone].channels, _WIDTHS))
+        self.smooth = nn.ModuleList(Conv(a, b, 3) for a, b in zip(_WIDTHS, (_WIDTHS[0], *_WIDTHS)))
+        width = _WIDTHS[0]
+        self.heads = nn.ModuleDict(
+            {
+                name: nn.Sequential(Conv(width, width), nn.Conv2d(width, 4 * head_named(name).CHANNELS, 1))
+                for name in heads
+            }
+        )
+
+    def forward(self, images: Tensor) -> dict[str, Tensor]:
+        """Each head's logits for `[batch, row, column, RGB]` bytes."""
+        x, features = images.permute(0, 3, 1, 2).float().sub_(115).div_(58), []
+        for stage in self.stages:
+            features.append(x := stage(x))
+        x = self.smooth[3](self.lateral[3](x))
+        for level in (2, 1, 0):
+            x = self.smooth[level](self.lateral[level](features[level]) + _doubled(x))
+        return {name: nn.functional.pixel_shuffle(head(x), 2).float() for name, head in self.heads.items()}
+
+    def save(self, path: Path, notes: dict[str, str]) -> None:
+        """In half precision, but for the normalisation's vectors, whose variances can be too small for it."""
+        tensors = {name: (t.half() if t.dim() > 1 else t).cpu().contiguous() for name, t in self.state_dict().items()}
+        write_atomically(path, save(tensors, {"backbone": self.backbone, **notes}))
+
+    @classmethod
+    def load(cls, path: Path, heads: Sequence[str], complete: bool = True) -> "Network":
+        """Unless `complete`, a head that the file lacks starts at random."""
+        try:
+            with safe_open(path, "pt") as file:
+                network = cls(heads, (file.metadata() or {})["backbone"])
+                tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+            missing = network.load_state_dict(tensors, strict=False).missing_keys
+        except (OSError, SafetensorError, KeyError, RuntimeError) as error:
+            raise InputError(f"{path}: these are not weights from `textrbl train` ({str(error)[:80]}).") from None
+        if missing and (complete or not all(name.startswith("heads.") for name in missing)):
+            held = [head for head in HEADS if any(name.startswith(f"heads.{head}.") for name in tensors)]
+            raise InputError(
+                f"{path}: it holds weights for {', '.join(held) or 'no detector'}, not {', '.join(heads)}."
+            )
+        return network
+
+
+def device_named(name: str | None) -> torch.device:
+    """By default CUDA if there is one."""
+    if name is None:
+        return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    try:
+        return torch.empty(0, device=name).device
+    except (RuntimeError, AssertionError):
+        raise InputError(f"--device {name}: PyTorch has no such device here. Use cpu, or leave it out.") from None

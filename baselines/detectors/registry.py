@@ -1,0 +1,80 @@
+"""The detectors by name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from textrbl_ds._util.files import PathLike
+from textrbl_ds.baselines.detectors.heads import HEADS
+from textrbl_ds.baselines.detectors.shipped import WEIGHTS
+from textrbl_ds.errors import InputError, did_you_mean, within
+from textrbl_ds.spotting.detection import Detector
+
+
+@dataclass(frozen=True)
+class DetectorOptions:
+    weights: Path | None = None
+    device: str | None = None
+    side: int | None = None
+
+
+def _neural(name: str, options: DetectorOptions) -> Detector:
+    from textrbl_ds.baselines.detectors.neural.detector import NeuralDetector
+    from textrbl_ds.baselines.detectors.neural.network import Network, device_named
+
+    network = Network.load(options.weights or WEIGHTS / f"{name}.safetensors", [name])
+    return NeuralDetector(network, device_named(options.device), options.side)
+
+
+def _stroke(options: DetectorOptions) -> Detector:
+    from textrbl_ds.baselines.detectors.stroke.detector import StrokeDetector
+
+    return StrokeDetector.load(options.weights)
+
+
+DETECTORS: dict[str, Callable[[DetectorOptions], Detector]] = {
+    **{name: partial(_neural, name) for name in HEADS},
+    "stroke": _stroke,
+}
+
+
+def installed_detectors() -> dict[str, Callable[[], Detector]]:
+    """A loader for each shipped detector that can run here, the best first."""
+    names = ("dbnet", "jiang", "psenet", "stroke") if find_spec("torch") and find_spec("safetensors") else ("stroke",)
+    return {name: partial(load_detector, name) for name in names}
+
+
+def load_detector(
+    detector: str | Callable[..., Any],
+    weights: PathLike | None = None,
+    device: str | None = None,
+    side: int | None = None,
+) -> Detector:
+    """A function from a `Frame` to its `Detections`.
+
+    Args:
+        detector: A name in `DETECTORS`, `onnx:PATH_OR_HUB_FILE`, `module:function`, or such a function itself.
+        weights: For a named detector, a file from `train` in place of the shipped one.
+        device: For a neural detector: `cpu`, `cuda` or `cuda:N`.
+        side: The longer side at which a network sees frames.
+    """
+    within("--side", side or 32, 32, 8192)
+    if isinstance(detector, str) and detector in DETECTORS:
+        return DETECTORS[detector](DetectorOptions(None if weights is None else Path(weights), device, side))
+    if isinstance(detector, str) and ":" not in detector:
+        choices = ", ".join([*DETECTORS, "truth", "onnx:MODEL", "module:function"])
+        raise InputError(
+            f"There is no detector {detector!r}.{did_you_mean(detector, DETECTORS)} Choose from: {choices}."
+        )
+    if weights is not None:
+        raise InputError(f"--weights is for {', '.join(DETECTORS)}; this detector brings its own.")
+    if isinstance(detector, str) and detector.startswith("onnx:"):
+        from textrbl_ds.spotting.onnx_model import OnnxDetector
+
+        return OnnxDetector(detector.removeprefix("onnx:"), side)
+    from textrbl_ds.spotting.plugin import Plugin
+
+    return Plugin(detector)

@@ -1,0 +1,12 @@
+from .degradations.augmentation import degrade as degrade
+from .degradations.augmentation import degrade_frames as degrade_frames
+from .labelling.page.app import label as label
+from .labelling.tracking import track as track
+from .pipeline.run import IncompleteBuildError as IncompleteBuildError
+from .pipeline.run import build as build
+from .sample.footage import render_sample as render_sample
+from .tools.exporting import export as export
+from .tools.publishing import publish as publish
+from .tools.showing import show as show
+from .tools.summary import stats as stats
+from .tools.verification import verify as verify

@@ -1,0 +1,1 @@
+"""From keyframes to labels on every frame, and their review."""

@@ -1,0 +1,47 @@
+"""`label`: the page and its routes."""
+
+from pathlib import Path
+
+import gradio as gr
+from starlette.requests import Request as HttpRequest
+from starlette.responses import PlainTextResponse, Response
+from starlette.routing import Route
+
+from textrbl_ds._util.files import PathLike
+from textrbl_ds.builder.labelling.page.api import Detectors, LabellingApi, Request
+from textrbl_ds.defaults import LOOPBACK
+from textrbl_ds.errors import InputError
+from textrbl_ds.web import server
+
+HERE = Path(__file__).parent
+ACTIONS = ("clips", "open", "save", "approve", "copy", "track", "progress", "backwards", "suggest", "agreement")
+
+
+def label(clips: PathLike, port: int | None = None, detectors: Detectors | None = None) -> server.Server:
+    """Start the labelling page on 127.0.0.1, and return.
+
+    Args:
+        clips: A source folder.
+        port: By default the first free one from 7860.
+        detectors: A loader for each detector to offer under "Suggest", by name.
+
+    Returns:
+        The server, with its `url`, `wait()` and `close()`.
+    """
+    api = LabellingApi(Path(clips), detectors or {})
+
+    def picture(request: HttpRequest) -> Response:
+        try:
+            jpeg = api.picture(request.query_params.get("clip", ""), request.path_params["frame"])
+        except InputError as error:
+            return PlainTextResponse(str(error), 404)
+        return Response(
+            jpeg,
+            media_type="image/jpeg",
+            headers={"Cache-Control": "private, max-age=3600", "Cross-Origin-Resource-Policy": "same-origin"},
+        )
+
+    routes = [server.json_route(name, getattr(api, name), Request) for name in ACTIONS]
+    with gr.Blocks(title="textrbl label", analytics_enabled=False, fill_width=True) as page:
+        server.widget(HERE, "editor")
+    return server.launch(page, [*routes, Route("/textrbl/frame/{frame:int}", picture)], HERE, LOOPBACK, port)

@@ -1,0 +1,142 @@
+"""`FrameCache`: a video that is decoded once, ahead of the page's asking.
+
+Each frame is kept as a JPEG, so that stepping shows no wait, and as its brightness, so that a correction is tracked
+without decoding.
+"""
+
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from functools import cached_property
+from threading import BoundedSemaphore, Condition, Lock, Thread
+
+import numpy as np
+import simplejpeg
+
+from textrbl_ds._util.arrays import Pixels
+from textrbl_ds.builder.labelling.page.spool import Spool
+from textrbl_ds.errors import InputError
+from textrbl_ds.video.base import Video, WrappedVideo
+from textrbl_ds.video.frames import Frame
+
+QUALITY = 85
+AHEAD = 1500  # frames that are made from the one asked for
+NEAR = 30  # frames ahead of the decoder that are sooner waited for than sought
+MAX_WAIT = 10.0  # seconds for a frame that the prefetch will reach
+_QUEUED = 8
+
+
+class _KeptFrame(Frame):
+    def __init__(self, video: Video, index: int, grey: Pixels) -> None:
+        self._video, self.index, self.timestamp, self.size = video, index, video.timestamps[index], video.size
+        self.grey = grey
+
+    @cached_property
+    def rgb(self) -> Pixels:
+        return self._video.frame(self.index).rgb
+
+
+@dataclass
+class _Prefetch:
+    """The background's run through the video."""
+
+    start: int
+    reached: int
+    running: bool = True
+
+    def will_reach(self, index: int) -> bool:
+        return self.running and self.start <= index <= self.reached + NEAR
+
+
+class FrameCache(WrappedVideo):
+    def __init__(self, video: Video) -> None:
+        super().__init__(video)
+        self._jpegs, self._greys = Spool(), Spool()
+        self._room, self._encoder = BoundedSemaphore(_QUEUED), ThreadPoolExecutor(1)
+        self._changed, self._seeking = Condition(), Lock()
+        self._prefetch, self._reservations = _Prefetch(0, 0, running=False), set[object]()
+
+    def _keep_jpeg(self, frame: Frame) -> bytes:
+        from textrbl_ds.builder.degradations.kernels.planes import jpeg_planes
+
+        jpeg = bytes(simplejpeg.encode_jpeg_yuv_planes(*jpeg_planes(frame.planes()), quality=QUALITY, fastdct=True))
+        with self._changed:
+            if not self._jpegs.put(frame.index, np.frombuffer(jpeg, np.uint8)):
+                self._jpegs = Spool()
+                self.pause()
+            self._changed.notify_all()
+        return jpeg
+
+    def _decoded(self, frames: range) -> Iterator[Frame]:
+        for frame in self.source.frames(frames.start, frames.stop):
+            if frame.index not in self._jpegs:
+                self._room.acquire()
+                self._encoder.submit(self._keep_jpeg, frame).add_done_callback(lambda _: self._room.release())
+            if frame.index not in self._greys:
+                self._greys.put(frame.index, frame.grey)
+            yield frame
+
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        wanted = range(self.length)[start:stop]
+        for index in wanted:
+            if (grey := self._greys.get(index)) is None:
+                yield from self._decoded(range(index, wanted.stop))
+                return
+            yield _KeptFrame(self.source, index, grey)
+
+    def stretch_before(self, stop: int) -> int:
+        return stop - 1 if stop - 1 in self._greys else self.source.stretch_before(stop)
+
+    def _fill(self, prefetch: _Prefetch, frames: range) -> None:
+        """These frames; and then, if nothing takes over, the same number from the video's start."""
+        # A damaged frame is reported when it is asked for; at the exit the encoder refuses, which ends this too.
+        with suppress(InputError, RuntimeError):
+            for stretch in (frames, range(min(frames.start, AHEAD))):
+                missing = [index for index in stretch if index not in self._jpegs]
+                prefetch.start = prefetch.reached = stretch.start
+                for frame in self._decoded(range(missing[0], missing[-1] + 1) if missing else range(0)):
+                    prefetch.reached = frame.index
+                    if not prefetch.running:
+                        return
+                self._encoder.submit(lambda: None).result()  # those that are queued are still this prefetch's
+        with self._changed:
+            prefetch.running = False
+            self._changed.notify_all()
+
+    def prefetch_from(self, start: int) -> None:
+        """In the background, until another call or `pause` takes over."""
+        with self._changed:
+            self.pause()
+            self._prefetch = _Prefetch(start, start)
+            Thread(target=self._fill, args=(self._prefetch, range(start, min(start + AHEAD, self.length)))).start()
+
+    def pause(self) -> None:
+        with self._changed:
+            self._prefetch.running = False
+            self._changed.notify_all()
+
+    def release(self) -> None:
+        """Another clip is being worked on, and needs the cores and the disk."""
+        self.pause()
+        self._greys = Spool()
+
+    @contextmanager
+    def reserved(self) -> Iterator[Video]:
+        """For a tracker, which then has the cores to itself."""
+        self._reservations.add(reservation := object())
+        self.pause()
+        try:
+            yield self
+        finally:
+            self._reservations.remove(reservation)
+            self.prefetch_from(0)
+
+    def jpeg(self, index: int) -> bytes:
+        if index not in self._jpegs and 0 <= index < self.length:
+            with self._seeking, self._changed:
+                if not (index in self._jpegs or self._reservations or self._prefetch.will_reach(index)):
+                    self.prefetch_from(max(0, index - 1))
+                self._changed.wait_for(lambda: index in self._jpegs or not self._prefetch.will_reach(index), MAX_WAIT)
+        kept = self._jpegs.get(index)
+        return self._keep_jpeg(self.source.frame(index)) if kept is None else kept.tobytes()

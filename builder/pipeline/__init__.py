@@ -1,0 +1,1 @@
+"""A build: `run` calls `plan`, then a `video_job` for each video, then `commit`."""

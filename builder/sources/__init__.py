@@ -1,0 +1,1 @@
+"""What a source folder holds: footage, label files and settings."""

@@ -1,0 +1,1 @@
+"""Truth and predictions, read and lined up."""

@@ -1,0 +1,189 @@
+"""`Truth`: the labels to score against, and which frames they speak for."""
+
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from textrbl_ds._util.arrays import Ints, distinct
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.boxes.keys import major, minor, pack
+from textrbl_ds.dataset import Dataset, in_config
+from textrbl_ds.dataset.configs import PAPER_LOW_RESOLUTION, stated_scale
+from textrbl_ds.dataset.manifest import difficulty_of, image_ids
+from textrbl_ds.defaults import RAW
+from textrbl_ds.errors import InputError, one_of
+from textrbl_ds.eval.matching.overlaps import in_frame_order
+from textrbl_ds.formats import Labels, in_pixels, read_labels, records
+
+ENDLESS = 2**31
+
+
+def renumbered(boxes: Boxes, videos: tuple[str, ...]) -> Boxes:
+    """With `video` as an index into `videos`, or -1."""
+    return replace(boxes, videos=videos, video=boxes.video_numbers({name: index for index, name in enumerate(videos)}))
+
+
+def as_labels(given: Any, name: str) -> Labels:
+    """From a path, `Boxes`, records or columns."""
+    if isinstance(given, str | os.PathLike):
+        return in_pixels(read_labels(given))
+    return Labels(records.only(records.by_config(given, name), name))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Truth:
+    source: str
+    videos: tuple[str, ...]  # sorted
+    boxes: Boxes  # in Raw pixels, numbered by `videos`, `in_frame_order`
+    first: Ints  # each video's first frame, for the first-frame protocol
+    # Predictions outside these frames are refused.
+    start: Ints
+    stop: Ints
+    sizes: Ints  # zero where unknown
+    fingerprint: str
+    # Where only some frames are scored, their sorted `frame_keys`.
+    labelled: Ints | None = None
+    groups: Mapping[str, list[str | None]] = field(default_factory=dict)  # each video's difficulty, scene ...
+    own_image_ids: Mapping[int, tuple[str, int]] = field(default_factory=dict)
+    dataset: Dataset | None = None
+    split: str | None = None
+
+    @property
+    def configs(self) -> tuple[str, ...]:
+        """The dataset's; a label file has none of its own."""
+        return self.dataset.manifest.config_names if self.dataset else ()
+
+    def scale_of(self, config: str) -> int:
+        """A label file is in Raw pixels, and serves any config whose name states its scale."""
+        if self.dataset:
+            return self.dataset.config(config).scale
+        if (scale := stated_scale(config)) is None:
+            raise InputError(f"There is no config {config!r}. Name it as `build` does, such as raw, blur or lr4x.")
+        return scale
+
+    def other_scales(self, config: str) -> list[str]:
+        """One config for each other size of pixel that predictions for `config` might be in by mistake."""
+        by_scale = {self.scale_of(name): name for name in reversed(self.configs or (RAW, PAPER_LOW_RESOLUTION))}
+        return [name for scale, name in sorted(by_scale.items()) if scale != self.scale_of(config)]
+
+    def sizes_in(self, config: str) -> Ints:
+        """Each video's frame size; endless where it is unknown."""
+        return np.where(self.sizes > 0, self.sizes // self.scale_of(config), ENDLESS)
+
+    def in_config(self, boxes: Boxes, config: str) -> Boxes:
+        return in_config(boxes, self.scale_of(config), self.sizes_in(config))
+
+    @cached_property
+    def images(self) -> tuple[Ints, tuple[str, ...], Ints]:
+        """The sorted image IDs that predictions may use, all their videos' names, and their `frame_keys`."""
+        if self.own_image_ids:
+            names = self.videos
+            number = {name: index for index, name in enumerate(names)}
+            ids = np.array(list(self.own_image_ids))
+            keys = np.array([pack(number[video], frame) for video, frame in self.own_image_ids.values()])
+        else:
+            ends = np.zeros(len(self.videos), dtype=np.int64)
+            np.maximum.at(ends, self.boxes.video, np.minimum(self.boxes.frame, 10**6) + 1)
+            spans = {name: range(end) for name, end in zip(self.videos, ends.tolist())}
+            spans |= {entry.video_id: entry.frames for entry in self.dataset.manifest.videos} if self.dataset else {}
+            names, frames = tuple(spans), [np.arange(span.start, span.stop) for span in spans.values()]
+            ids = np.concatenate([image_ids(name, own) for name, own in zip(names, frames)])
+            keys = np.concatenate([pack(index, own) for index, own in enumerate(frames)])
+        order = np.argsort(ids)
+        return ids[order], names, keys[order]
+
+    @cached_property
+    def manual(self) -> Boxes | None:
+        if self.dataset is None or (manual := self.dataset.manual()) is None:
+            return None
+        manual = renumbered(manual.of_videos(self.videos), self.videos)
+        inside = (manual.frame >= self.start[manual.video]) & (manual.frame < self.stop[manual.video])
+        return manual[inside & ~manual.outside & ~manual.ignore]
+
+
+def dataset_truth(dataset: Dataset, split: str, quads: bool = False) -> Truth:
+    """One split's labels. Only the `icdar` protocol needs their `quads`."""
+    entries = sorted(dataset.videos(split), key=lambda entry: entry.video_id)
+    videos, boxes = tuple(entry.video_id for entry in entries), dataset.labels(split, quads)
+    boxes.refuse(boxes.video_numbers(dict.fromkeys(videos, 0)) < 0, "the manifest does not list {video}. Build again.")
+    start = np.array([entry.start for entry in entries])
+    described = [(e.video_id, e.start, e.end, e.size, e.source_sha256, e.difficulty) for e in entries]
+    scales = (config.scale for config in dataset.manifest.configs if config.scale > 1)
+    key_parts = dataset.manifest.labels[split].sha256, described, dataset.manifest.parameters.blur_n, *scales
+    return Truth(
+        source=f"the {split} split of {dataset.location}",
+        videos=videos,
+        boxes=in_frame_order(renumbered(boxes[~boxes.outside], videos), keep_file_order=True),
+        first=start,
+        start=start,
+        stop=np.array([entry.end + 1 for entry in entries]),
+        sizes=np.array([entry.size for entry in entries]),
+        fingerprint=sha256(repr(key_parts).encode()).hexdigest()[:16],
+        groups={name: [getattr(entry, name) for entry in entries] for name in ("difficulty", "scene", "lighting")},
+        dataset=dataset,
+        split=split,
+    )
+
+
+def _difficulties(boxes: Boxes, videos: int) -> list[str | None]:
+    """By distinct IDs, or by the fullest frame where there are none."""
+    boxes = boxes[~boxes.ignore]
+    ids = distinct(boxes.instance_id)
+    instances = np.bincount(
+        major(distinct(pack(boxes.video, np.searchsorted(ids, boxes.instance_id)))), minlength=videos
+    )
+    frames, counts = np.unique(boxes.frame_keys, return_counts=True)
+    np.maximum.at(instances, major(frames), counts)
+    return [difficulty_of(count) for count in instances.tolist()]
+
+
+def file_truth(given: Any, frames: str | None = None, keep_file_order: bool = False) -> Truth:
+    """`frames` says what a frame without records means: not looked at ("labelled"), or no text ("all")."""
+    labels = as_labels(given, "truth")
+    boxes, source = labels.boxes, labels.boxes.source
+    boxes.refuse(boxes.frame < 0, "truth needs video_id and frame; image_id is for predictions.")
+    videos = tuple(sorted({*(boxes.videos[number] for number in distinct(boxes.video).tolist()), *labels.frames}))
+    if not videos:
+        raise InputError(f"{source}: there is no label in it to score against.")
+    boxes = renumbered(boxes, videos)
+    stated = [
+        pack(index, np.array(labels.frames[name], np.int64))
+        for index, name in enumerate(videos)
+        if name in labels.frames
+    ]
+    keys = distinct(np.concatenate([boxes.frame_keys, *stated]))
+    starts = np.searchsorted(keys, pack(np.arange(len(videos) + 1), 0))
+    padded = np.append(minor(keys), 0)
+    first, stop = padded[starts[:-1]], padded[starts[1:] - 1] + 1
+    if frames is not None:
+        one_of("--frames choice", frames, ("labelled", "all"))
+    elif labels.whole_tracks and not labels.frames:
+        frames, first = "all", np.zeros_like(first)
+    elif len(gaps := np.flatnonzero((np.diff(keys) > 1) & (np.diff(major(keys)) == 0))):
+        if not labels.frames:
+            video, frame = videos[major(keys)[gaps[0]]], minor(keys)[gaps[0]] + 1
+            raise InputError(
+                f"{source}: it has no record for frame {frame} of {video!r}, between labelled frames. Say what such"
+                " gaps mean: --frames labelled (those frames were not labelled; skip them) or --frames all (they have"
+                " no text)."
+            )
+        frames = "labelled"
+    boxes = in_frame_order(boxes[~boxes.outside], keep_file_order)
+    return Truth(
+        source=source,
+        videos=videos,
+        boxes=boxes,
+        first=first,
+        start=np.zeros_like(first) if frames else first,
+        stop=np.full_like(first, ENDLESS) if frames else stop,
+        sizes=np.array([labels.sizes.get(name, (0, 0)) for name in videos]),
+        fingerprint=sha256(repr((videos, frames, boxes.fingerprint())).encode()).hexdigest()[:16],
+        labelled=keys if frames == "labelled" else None,
+        groups={"difficulty": _difficulties(boxes, len(videos))},
+        own_image_ids=labels.image_ids,
+    )

@@ -1,0 +1,1 @@
+"""Which predictions overlap, and hit, which truths."""

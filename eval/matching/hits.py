@@ -1,0 +1,77 @@
+"""Which predictions hit which truths, under each protocol's rules."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from textrbl_ds._util.arrays import Flags, run_starts
+from textrbl_ds._util.assignment import best_matching, first_fit
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.eval.matching.overlaps import Overlaps, find_overlaps, in_frame_order
+
+PROTOCOLS = ("textrbl", "icdar")
+MIN_IOU = 0.5
+MAX_INSIDE = 0.5
+# An IoU that is a threshold exactly must not pass it by a rounding error.
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Matching:
+    protocol: str
+    truth: Boxes  # with its ignored boxes
+    predicted: Boxes  # with its dropped boxes
+    overlaps: Overlaps  # all of them
+    scored: Overlaps  # those of a truth that is not ignored and a prediction that is not dropped
+    hits: Overlaps
+    dropped: Flags
+
+    @property
+    def found(self) -> Flags:
+        return np.bincount(self.hits.truth, minlength=len(self.truth)) > 0
+
+    @property
+    def missed(self) -> Flags:
+        return ~self.found & ~self.truth.ignore
+
+    @property
+    def false(self) -> Flags:
+        false: Flags = (np.bincount(self.hits.predicted, minlength=len(self.predicted)) == 0) & ~self.dropped
+        return false
+
+
+def most_hits(pairs: Overlaps, protocol: str, preferred: Flags | None = None) -> Flags:
+    """First fit in file order for `icdar`.
+
+    Otherwise the largest matching, then the most `preferred`, then total IoU.
+    """
+    if protocol == "icdar":
+        return first_fit(pairs.truth, pairs.predicted)
+    # Each tier must outweigh all that the tier below can gain along one chain of swaps.
+    chain = _longest_chain(pairs) + 1.0
+    weights = chain + pairs.iou if preferred is None else chain * (chain + 1 + preferred) + pairs.iou
+    return best_matching(pairs.truth, pairs.predicted, weights)
+
+
+def _longest_chain(pairs: Overlaps) -> int:
+    """No fewer than the truths of any connected component: those of the longest run that shares no end with others."""
+    if not len(pairs):
+        return 0
+    highest, lowest = np.maximum.accumulate(pairs.predicted), np.minimum.accumulate(pairs.predicted[::-1])[::-1]
+    breaks = run_starts(pairs.truth) & np.append(True, highest[:-1] < lowest[1:])
+    return int(np.diff(pairs.truth[breaks], append=pairs.truth[-1] + 1).max())
+
+
+def match(truth: Boxes, predicted: Boxes, protocol: str = "textrbl") -> Matching:
+    """Both are under one numbering of videos, and `truth` is `in_frame_order`."""
+    icdar = protocol == "icdar"
+    predicted = in_frame_order(predicted, keep_file_order=icdar)
+    overlaps = find_overlaps(truth, predicted, quads=icdar)
+    ignored = truth.ignore[overlaps.truth]
+    dropped = np.zeros(len(predicted), dtype=bool)
+    dropped[overlaps.predicted[ignored & (overlaps.inside > MAX_INSIDE + ROUNDING)]] = True
+    pairs = overlaps[~ignored & (overlaps.iou > MIN_IOU + ROUNDING) & ~(icdar & dropped[overlaps.predicted])]
+    hits = pairs[most_hits(pairs, protocol, ~dropped[pairs.predicted] if dropped.any() else None)]
+    dropped[hits.predicted] = False
+    scored = overlaps[~ignored & ~dropped[overlaps.predicted]] if ignored.any() else overlaps
+    return Matching(protocol, truth, predicted, overlaps, scored, hits, dropped)

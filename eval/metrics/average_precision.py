@@ -1,0 +1,70 @@
+"""COCO's average precision, with no cap on detections and ignored boxes as `iscrowd`."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from textrbl_ds._util.arrays import Array, Floats, Ints, run_starts
+from textrbl_ds._util.assignment import first_fit, is_shared
+from textrbl_ds.boxes.keys import minor, pack
+from textrbl_ds.eval.matching.hits import Matching
+
+THRESHOLDS = np.linspace(0.5, 0.95, 10)
+RECALLS = np.linspace(0, 1, 101)
+
+
+class Verdicts(NamedTuple):
+    """For each prediction of some videos, whether it hits and whether it counts. Bit k is for the k-th threshold."""
+
+    scores: Floats
+    hit: Array
+    counted: Array  # a hit, or not inside an ignored box
+    truths: int
+
+
+def _reached(shares: Floats) -> Array:
+    """The bits of the thresholds that each share reaches."""
+    bits = np.zeros(len(shares), dtype=np.uint16)
+    for threshold in THRESHOLDS[::-1]:
+        bits += bits + (shares >= threshold)
+    return bits
+
+
+def verdicts(matching: Matching) -> Verdicts:
+    scores, overlaps = matching.predicted.score, matching.overlaps
+    crowd = matching.truth.ignore[overlaps.truth]
+    hit, in_crowd = np.zeros((2, len(scores)), dtype=np.uint16)
+    np.maximum.at(in_crowd, overlaps.predicted[crowd], _reached(overlaps.inside[crowd]))
+    pairs = overlaps[~crowd & (overlaps.iou >= THRESHOLDS[0])]
+    contested = is_shared(pairs.truth) | is_shared(pairs.predicted)
+    hit[pairs.predicted[~contested]] = _reached(pairs.iou[~contested])
+    pairs = pairs[contested]
+    pairs = pairs[np.lexsort((-pairs.truth, -pairs.iou, pairs.predicted, -scores[pairs.predicted]))]
+    for bit, threshold in enumerate(THRESHOLDS):
+        pairs = pairs[pairs.iou >= threshold]
+        hit[pairs.predicted[first_fit(pairs.truth, pairs.predicted)]] |= 1 << bit
+    return Verdicts(scores, hit, hit | ~in_crowd, int((~matching.truth.ignore).sum()))
+
+
+def _best_first(scores: Floats) -> Ints:
+    """Equal scores keep their order. Two plain sorts are faster than one stable one."""
+    order = np.argsort(-scores)
+    return minor(np.sort(pack(np.cumsum(run_starts(scores[order])), order)))
+
+
+def precision_curves(parts: Sequence[Verdicts]) -> Floats | None:
+    """`[IoU threshold, recall]`; None without truth, or if a prediction has no score."""
+    scores, hit, counted = (np.concatenate([part[column] for part in parts]) for column in range(3))
+    if not (truths := sum(part.truths for part in parts)) or np.isnan(scores).any():
+        return None
+    order, found = _best_first(scores), np.arange(1.0, truths + 1)
+    hit, counted, needed = hit[order], counted[order], np.searchsorted(found / truths, RECALLS)
+    curves = np.zeros((len(THRESHOLDS), len(RECALLS)))
+    for bit, curve in enumerate(curves):
+        # Precision peaks only at hits, so they alone make the envelope.
+        is_hit, counts = ((bits & (1 << bit)).astype(bool) for bits in (hit, counted))
+        places = np.flatnonzero(is_hit[counts])
+        peaks = np.maximum.reduceat(found[: len(places)] / (places + 1), needed[needed < len(places)])
+        curve[: len(peaks)] = np.maximum.accumulate(peaks[::-1])[::-1]
+    return curves

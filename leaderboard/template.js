@@ -1,1 +1,0 @@
-$("button").onclick = async () => download("template.json", await ask("template"));

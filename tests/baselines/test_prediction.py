@@ -1,0 +1,88 @@
+import json
+from pathlib import Path
+
+import numpy as np
+import pytest
+from helpers import Pictures, street, textrbl, with_word
+from PIL import Image
+
+from textrbl_ds import InputError, geometry, read_boxes
+from textrbl_ds.baselines import predict
+from textrbl_ds.eval import evaluate
+from textrbl_ds.spotting import detect_and_track
+from textrbl_ds.spotting.detection import Detections
+
+WORD, LATE = (100, 70, 80, 24), (30, 120, 70, 24)
+
+
+def knowing(places):
+    """A detector that is told where the text is, and notes the frames that it is shown."""
+
+    def detect(frame):
+        detect.seen.append(frame.index)
+        return Detections.of([(geometry.quads_of(np.array(place, float)), 0.9) for place in places(frame.index)])
+
+    detect.seen = []
+    return detect
+
+
+def test_algorithm_1_detects_once_and_a_failed_track_stops_for_good():
+    video = Pictures([with_word(street(), WORD)] * 5 + [street()] * 3 + [with_word(street(), WORD)] * 4)
+    detector = knowing(lambda frame: [WORD])
+    assert detect_and_track.detect_and_track("v", video.frames(), detector, "kcf").frame.tolist() == list(range(5))
+    assert detector.seen == [0]
+    assert len(detect_and_track.detect_and_track("v", video.frames(), detector, "kcf", detect_failure=False)) == 12
+
+
+def test_redetection_keeps_ids_and_picks_up_new_text():
+    one, both = with_word(street(), WORD), with_word(with_word(street(), WORD), LATE, "Taxi")
+    video, detector = (
+        Pictures([one] * 2 + [street()] + [both] * 6),
+        knowing(lambda frame: [LATE, WORD] if frame else [WORD]),
+    )
+    boxes = detect_and_track.detect_and_track("v", video.frames(), detector, "planar", redetect=4)
+    assert detector.seen == [0, 4, 8]
+    assert [boxes.frame[boxes.instance_id == key].tolist() for key in (1, 2)] == [
+        [0, 1, 4, 5, 6, 7, 8],
+        [4, 5, 6, 7, 8],
+    ]
+
+
+def test_the_two_controls(dataset):
+    tracked, still = (
+        evaluate(predict("truth", tracker, dataset=dataset), dataset).configs["raw"] for tracker in ("planar", "still")
+    )
+    assert tracked.first.f == still.first.f == 1
+    assert still.all.f < 0.9 and tracked.all.f > 0.99
+
+
+def test_a_users_function_on_photographs():
+    Path("photos").mkdir()
+    for name in ("a", "b"):
+        Image.fromarray(street()).save(f"photos/{name}.jpg")
+    Path("mine.py").write_text("def find(rgb):\n    return [[1, 2, rgb.shape[1] / 2, 10, 0.5]]\n")
+    textrbl("predict", "--detector", "mine:find", "--input", "photos", "--out", "preds.json")
+    found = [
+        (record["video_id"], record["frame"], record["bbox"], record["score"])
+        for record in json.loads(Path("preds.json").read_text())
+    ]
+    assert found == [(name, 0, [1, 2, 160, 10], 0.5) for name in "ab"]
+    with pytest.raises(InputError, match="returned for frame 0 is not a list"):
+        predict(lambda rgb: [[1, 2, 3]], input="photos")
+    assert (
+        "Did you mean 'dbnet'"
+        in textrbl("predict", "--detector", "dbnett", "--input", "photos", "--out", "p.json", code=2).stderr
+    )
+
+
+def test_an_onnx_model():
+    pytest.importorskip("onnxruntime")
+    onnx = pytest.importorskip("onnx")
+    text = """<ir_version: 8, opset_import: ["": 13]>
+    bright (float[1, 3, H, W] x) => (float[1, 1, H, W] y) { m = ReduceMean <axes = [1]> (x) y = Sigmoid(m) }"""
+    onnx.save(onnx.parser.parse_model(text), "bright.onnx")
+    picture = np.zeros((384, 768, 3), np.uint8)
+    picture[100:106, 200:286] = 255
+    Image.fromarray(picture).save("a.png")
+    predict("onnx:bright.onnx", input="a.png", out="preds.csv")
+    assert read_boxes("preds.csv").bbox.tolist() == [[193, 93, 100, 20]]

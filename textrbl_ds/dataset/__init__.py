@@ -1,0 +1,5 @@
+"""A built dataset: its manifest, configs, labels and frames."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,1 @@
+"""What the formats share: files, folders, tables and shapes."""

@@ -1,0 +1,1 @@
+"""The compiled image arithmetic under the trackers."""

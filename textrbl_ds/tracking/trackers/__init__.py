@@ -1,0 +1,1 @@
+"""One module a tracker, and the parts of `planar`."""

@@ -1,0 +1,92 @@
+"""`Video`: what every kind of footage offers."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager
+from math import ceil
+from pathlib import Path
+
+from textrbl_ds._util import parallel
+from textrbl_ds.errors import InputError
+from textrbl_ds.geometry import Size
+from textrbl_ds.video.frames import Frame
+
+DEFAULT_FPS = 30.0  # of footage that states none
+MAX_DECODER_THREADS = 8
+REVERSE_BUFFER_BYTES = 250_000_000
+MIN_STRETCH = 8
+# What is decoded before it is asked for: enough to keep a core busy while the kernels load.
+AHEAD_FRAMES, AHEAD_PIXELS = 24, 50_000_000
+
+
+class DamagedVideoError(InputError):
+    """The video cannot be trusted from `frame` on. The frames before it are sound."""
+
+    def __init__(self, path: Path, frame: int) -> None:
+        super().__init__(path, frame)
+        self.path, self.frame = path, frame
+
+    def __str__(self) -> str:
+        mend = f", or end the clip at frame {self.frame - 1} in clips.csv" if self.frame else ""
+        return f"{self.path}: the file is damaged at frame {self.frame}. Copy it again{mend}."
+
+
+class Video(ABC):
+    """Frames count from 0 in the order in which they are shown."""
+
+    path: Path
+    length: int
+    size: Size
+    fps: float
+    timestamps: Sequence[float]  # seconds
+    # What is done to the stored pixels, beyond a turn, to show them: "mirrored", "tone-mapped", "deinterlaced".
+    corrections: tuple[str, ...] = ()
+    threads = 0  # that decode; 0 for every core
+    sharers = 1  # videos that are read at once, this one among them
+
+    @abstractmethod
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        """The frames from `start` up to, but without, `stop`."""
+
+    def frame(self, index: int) -> Frame:
+        """One frame: the same that reading in order gives."""
+        if not 0 <= index < self.length:
+            raise InputError(f"{self.path}: there is no frame {index}; its frames are 0 to {self.length - 1}.")
+        return next(self.frames(index, index + 1))
+
+    def frames_ahead(self, start: int, stop: int) -> AbstractContextManager[Iterator[Frame]]:
+        """`frames`, decoded from now on while the caller works."""
+        count = min(AHEAD_FRAMES, AHEAD_PIXELS // (self.size[0] * self.size[1])) // self.sharers
+        return parallel.read_ahead(self.frames(start, stop), max(2, count))
+
+    def stretch_before(self, stop: int) -> int:
+        """The first of the frames before `stop` that are best decoded and held together."""
+        return stop - max(MIN_STRETCH, REVERSE_BUFFER_BYTES // (3 * self.size[0] * self.size[1]))
+
+    def frames_reversed(self, start: int, stop: int) -> Iterator[Frame]:
+        """Frames `stop - 1` down to `start`, decoded a bounded stretch at a time."""
+        while stop > start:
+            held = list(self.frames(max(start, self.stretch_before(stop)), stop))
+            stop = held[0].index
+            while held:
+                yield held.pop()
+
+
+class WrappedVideo(Video):
+    """A base for videos that stand in for another, such as to keep its frames."""
+
+    def __init__(self, source: Video) -> None:
+        self.source, self.path, self.length, self.size = source, source.path, source.length, source.size
+        self.fps, self.timestamps, self.sharers = source.fps, source.timestamps, source.sharers
+
+    def stretch_before(self, stop: int) -> int:
+        return self.source.stretch_before(stop)
+
+
+def share_decoders(readings: Sequence[tuple[Video, range]], workers: int, at_once: int) -> None:
+    """Give each video threads for its share of the cores, or of the pixels if that is larger. More only add work."""
+    pixels = [len(frames) * video.size[0] * video.size[1] for video, frames in readings]
+    total = sum(pixels)
+    for (video, _), own in zip(readings, pixels):
+        video.threads = min(ceil(workers * max(own / total, 1 / at_once)), MAX_DECODER_THREADS)
+        video.sharers = at_once

@@ -1,0 +1,1 @@
+"""What the labelling page and the leaderboard's share."""
