@@ -37,6 +37,8 @@ class Difference(msgspec.Struct, frozen=True):
 
 
 class Comparison(msgspec.Struct, frozen=True):
+    """What `compare` returns."""
+
     verdict: str
     overall: Difference  # of the mean over the configs that both have
     configs: dict[str, Difference]

@@ -67,6 +67,8 @@ class ConfigScores(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
+    """What `evaluate` returns: each config's scores, and the truth that they were measured on."""
+
     protocol: str
     split: str | None
     fingerprint: str  # of the truth

@@ -3,7 +3,8 @@ import shutil
 
 # No test speaks to any host but this machine.
 os.environ |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "GRADIO_ANALYTICS_ENABLED": "False"}
-os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+# The test processes share the cores, so idle threads must not spin.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 import pytest
 from hub_stand_in import Hub

@@ -15,6 +15,8 @@ class Hub(ThreadingHTTPServer):
     def __init__(self, home):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.files, self.private, self.received, self.down = {}, {}, b"", False
+        self.history = {}  # by repository: its files at each commit
+        self.files_left = None  # after so many more files, the upload is cut off
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.env = os.environ | {
             "HF_ENDPOINT": self.url,
@@ -27,6 +29,12 @@ class Hub(ThreadingHTTPServer):
     def __exit__(self, *_):
         self.shutdown()
         self.server_close()
+
+    def add(self, repository, files):
+        """A commit after which the repository holds just these files."""
+        self.files[repository] = dict(files)
+        self.private.setdefault(repository, True)
+        self.history.setdefault(repository, {})[self.commit_of(repository)] = dict(files)
 
     def commit_of(self, repository):
         return sha1(
@@ -60,11 +68,12 @@ class _Handler(BaseHTTPRequestHandler):
             return self.reply({"url": f"{hub.url}/datasets/{name}"})
         if url.path == "/api/validate-yaml":
             return self.reply({})
-        match = re.fullmatch(r"(?:/api)?/datasets/([^/]+/[^/]+)(?:/([\w-]+)/[^/]+(?:/(.*))?)?", unquote(url.path))
+        match = re.fullmatch(r"(?:/api)?/datasets/([^/]+/[^/]+)(?:/([\w-]+)/([^/]+)(?:/(.*))?)?", unquote(url.path))
         if not match or match[1] not in hub.files:
             return self.reply({"error": "no such repository"}, 404, X_Error_Code="RepoNotFound")
+        files = hub.history.get(match[1], {}).get(match[3], hub.files[match[1]])
         action = getattr(self, (match[2] or "revision").replace("-", "_"))
-        return action(match[1], hub.files[match[1]], match[3] or "", body)
+        return action(match[1], files, match[4] or "", body)
 
     do_HEAD = do_POST = do_GET
 
@@ -78,6 +87,10 @@ class _Handler(BaseHTTPRequestHandler):
                 "siblings": siblings,
             }
         )
+
+    def commits(self, repository, *_):
+        described = {"authors": [], "date": "2024-01-01T00:00:00.000Z", "title": "", "message": ""}
+        self.reply([{"id": commit, **described} for commit in reversed(self.server.history.get(repository, {}))])
 
     def listing(self, files):
         folders = {name[:at] for name in files for at, char in enumerate(name) if char == "/"}
@@ -110,15 +123,23 @@ class _Handler(BaseHTTPRequestHandler):
     def commit(self, repository, files, _, body):
         for line in map(json.loads, body.splitlines()):
             if line["key"] == "file":
+                if self.server.files_left == 0:
+                    self.server.add(repository, files)
+                    return self.reply({"error": "cut off"}, 403)
+                self.server.files_left = self.server.files_left and self.server.files_left - 1
                 files[line["value"]["path"]] = data = base64.b64decode(line["value"]["content"])
                 self.server.received += data
             elif line["key"] == "deletedFile":
                 del files[line["value"]["path"]]
+        self.server.add(repository, files)
         commit = self.server.commit_of(repository)
-        self.reply({"commitUrl": f"{self.server.url}/datasets/{repository}/commit/{commit}", "commitOid": commit})
+        return self.reply(
+            {"commitUrl": f"{self.server.url}/datasets/{repository}/commit/{commit}", "commitOid": commit}
+        )
 
     def resolve(self, repository, files, path, _):
-        commit = self.server.commit_of(repository)
+        known = (commit for commit, held in self.server.history.get(repository, {}).items() if held is files)
+        commit = next(known, self.server.commit_of(repository))
         if path not in files:
             return self.reply({"error": "no such file"}, 404, X_Error_Code="EntryNotFound", X_Repo_Commit=commit)
         span = re.fullmatch(r"bytes=(\d+)-(\d+)", self.headers.get("Range", ""))

@@ -1,15 +1,18 @@
 import ast
 import doctest
+import graphlib
 import importlib
 import json
+import os
 import re
 import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import pytest
-from helpers import ROOT, own_labels, python, textrbl, write_json
+from helpers import ROOT, clip, own_labels, python, textrbl, write_json
 
 from textrbl_ds.__main__ import COMMANDS
 
@@ -52,6 +55,34 @@ def test_the_import_rules(folder):
                     ), path
 
 
+def imports_of(path, modules):
+    """The modules of ours that a file imports anywhere in it."""
+    nodes = (node for node in ast.walk(ast.parse(path.read_text())) if isinstance(node, ast.ImportFrom))
+    named = ((node.module, f"{node.module}.{alias.name}") for node in nodes for alias in node.names)
+    return {inner if inner in modules else outer for outer, inner in named} & modules.keys()
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    modules = {installed_name(path)[:-3].replace("/", ".").removesuffix(".__init__"): path for path in SOURCES}
+    graphlib.TopologicalSorter({name: imports_of(path, modules) - {name} for name, path in modules.items()}).prepare()
+
+
+@pytest.mark.parametrize("package", ["", ".builder", ".eval", ".baselines", ".leaderboard", ".dataset", ".video"])
+def test_every_export_resolves_and_is_documented(package):
+    module = importlib.import_module(f"textrbl_ds{package}")
+    assert module.__all__ and all(callable(getattr(module, name)) for name in module.__all__)
+    assert [name for name in module.__all__ if not getattr(module, name).__doc__] == []
+
+
+def test_nothing_is_left_beside_the_code_and_no_threads_are_taken_from_the_user():
+    clip()
+    check = "assert 'OPENBLAS_NUM_THREADS' not in os.environ"
+    Path("mine.py").write_text(f"import os\n{check}\ndetect = lambda rgb: [[40, 60, 80, 24]]")
+    env = {name: value for name, value in os.environ.items() if name != "OPENBLAS_NUM_THREADS"}
+    textrbl("predict", "--detector", "mine:detect", "--tracker", "kcf", "--input", "clips", "--out", "p.json", env=env)
+    assert [path for folder in MAY_IMPORT for path in (ROOT / folder).rglob("*.nb[ic]")] == []
+
+
 def test_scoring_loads_nothing_heavy(dataset):
     write_json("preds.json", own_labels(dataset))
     code = (
@@ -59,8 +90,8 @@ def test_scoring_loads_nothing_heavy(dataset):
         f" r'{dataset}'], standalone_mode=False)"
     )
     loaded = python(f"{code}; print(*sys.modules)").splitlines()[-1].split()
-    assert "textrbl_ds.eval.tracking" in loaded
-    assert not {"torch", "numba", "gradio", "datasets", "cv2", "pandas", "av"} & set(loaded)
+    assert "textrbl_ds.eval.metrics.tracking" in loaded
+    assert not {"torch", "numba", "gradio", "datasets", "cv2", "onnxruntime", "pandas", "av"} & set(loaded)
 
 
 def test_without_torch_the_neural_detectors_say_how_to_get_it(dataset):

@@ -1,5 +1,6 @@
 """The one rule for a file that a user names as a command's output: it may replace only an earlier result."""
 
+import os
 import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -104,7 +105,7 @@ def check_output(out: PathLike, kind: str, is_that_kind: Callable[[Path], bool],
         raise InputError(f"{out}: this is a folder. Name a file.")
     if not path.is_file() or not path.stat().st_size:
         return
-    if any(isinstance(given, PathLike) and Path(given).exists() and path.samefile(given) for given in inputs):
+    if any(isinstance(given, str | os.PathLike) and Path(given).exists() and path.samefile(given) for given in inputs):
         problem = "this is the input"
     elif _is_in_a_dataset(path):
         problem = "this file is part of a dataset"

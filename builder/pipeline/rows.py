@@ -63,7 +63,7 @@ def write_rows(
     advance: Callable[[int], None],
     format_version: int = FORMAT_VERSION,
 ) -> dict[str, StoredFile]:
-    """`images` gives each frame of `entry` in each config of `paths`. `labels` is asked only for frames that it has given.
+    """`images` gives each frame of `entry` in the configs of `paths`; `labels` is asked only for frames given so far.
 
     Returns the files by config, under their bare names. Each is hashed as it grows, so no core idles at the end.
     """

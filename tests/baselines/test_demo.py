@@ -5,6 +5,7 @@ import pytest
 from helpers import clip, textrbl, write_json
 
 from textrbl_ds.baselines import predict, reference_submissions
+from textrbl_ds.baselines.references import BASELINES
 from textrbl_ds.builder import build, render_sample
 from textrbl_ds.dataset import Dataset
 from textrbl_ds.eval import evaluate
@@ -30,7 +31,7 @@ def test_the_demo_replaces_nothing_of_the_users():
     assert "other footage" in textrbl("demo", code=2).stderr
 
 
-def test_the_reference_submissions_can_be_made_again_and_are_on_the_board(dataset):
+def test_the_reference_submissions_can_be_made_again_and_are_on_the_board(dataset, monkeypatch):
     assert reference_submissions(Dataset(dataset)) == []
     render_sample("all")
     for name in ("sample_023", "sample_025", "sample_005"):
@@ -39,6 +40,7 @@ def test_the_reference_submissions_can_be_made_again_and_are_on_the_board(datase
             shutil.copy(Path("all", file), "clips")
     build("clips", split="test")
     shipped = {name: file for name, _, file in reference_submissions(Dataset())}
+    monkeypatch.setattr("textrbl_ds.baselines.references.BASELINES", [*BASELINES, ("stroke", "a tracker added since")])
     serve(store="store", references=reference_submissions).close()
     assert sum(row.entry.reference for row in Board(store="store").rows()) == len(shipped) == 16
     pytest.importorskip("torch")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import Pictures, street, textrbl, with_word
+from helpers import Pictures, clip, street, textrbl, with_word
 from PIL import Image
 
 from textrbl_ds import InputError, geometry, read_boxes
@@ -76,7 +76,6 @@ def test_a_users_function_on_photographs():
 
 
 def test_an_onnx_model():
-    pytest.importorskip("onnxruntime")
     onnx = pytest.importorskip("onnx")
     text = """<ir_version: 8, opset_import: ["": 13]>
     bright (float[1, 3, H, W] x) => (float[1, 1, H, W] y) { m = ReduceMean <axes = [1]> (x) y = Sigmoid(m) }"""
@@ -85,4 +84,14 @@ def test_an_onnx_model():
     picture[100:106, 200:286] = 255
     Image.fromarray(picture).save("a.png")
     predict("onnx:bright.onnx", input="a.png", out="preds.csv")
-    assert read_boxes("preds.csv").bbox.tolist() == [[193, 93, 100, 20]]
+    assert read_boxes("preds.csv").bbox.tolist() == [
+        [196.7, 96.7, 91.6, 11.6]
+    ]  # the outline, grown by 1.4 area / perimeter
+
+
+@pytest.mark.parametrize(("tracker", "ids"), [(None, [7] * 12), ("planar", [1] * 12)])
+def test_a_detectors_transcripts_and_ids_are_kept(tracker, ids):
+    found = predict(lambda rgb: [{"bbox": [40, 60, 80, 24], "text": "OPEN", "instance_id": 7}], tracker, input=clip())[
+        "raw"
+    ]
+    assert found.text.tolist() == ["OPEN"] * 12 and found.instance_id.tolist() == ids and found.model_made.all()

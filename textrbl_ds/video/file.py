@@ -29,7 +29,7 @@ class VideoFile(Video):
             passing = packets.noted(container, stream)
             first = next((frame for packet in passing for frame in stream.decode(packet)), None)
             deque(passing, maxlen=0)
-            if packets.is_cut_off(container, stream):
+            if packets.is_cut_off(container, stream) and not packets.ends_in_damage(path):
                 problem = f"the file is cut off after {packets.end:.2f} s"
                 raise InputError(f"{path}: {problem}. Copy it again, or encode what is left.")
             if first is None:

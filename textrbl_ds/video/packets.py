@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
+from pathlib import Path
 from statistics import median
 from typing import TYPE_CHECKING, Any
 
@@ -18,6 +19,7 @@ _SILENT_DECODERS = ("h264", "hevc", "vp8", "vp9", "av1")
 _ZEROS = bytes(256)
 _PADDING = re.compile(rb"\x00*(\x01|\Z)")  # zeros may stand before a start code, or end a packet
 _MAX_HEADER_BYTES = 256  # between two packets of a Matroska or AVI file
+_MAX_PACKET_BYTES = 4_000_000
 _MAX_REORDERING = 16
 _USUAL_REORDERING = 4
 
@@ -34,6 +36,7 @@ class Packets:
     count: int = 0
     end: float = 0.0  # seconds, of any stream
     last_is_corrupt: bool = False
+    last_position: int = 0  # in the file, of any stream's last packet
     # Positions in `stamps`: of damaged packets, and of those before which the demuxer passed over some bytes.
     _damaged: list[int] = field(default_factory=list)
     _after_skips: list[int] = field(default_factory=list)
@@ -48,6 +51,7 @@ class Packets:
                 self.end = max(self.end, float(((packet.pts or 0) + (packet.duration or 0)) * (packet.time_base or 0)))
                 if may_skip and self.stamps and (packet.pos or 0) - read_to > _MAX_HEADER_BYTES:
                     self._after_skips.append(len(self.stamps))
+                self.last_position = packet.pos or self.last_position
                 read_to = max(read_to, (packet.pos or 0) + packet.size)
             if own and packet.size:
                 self._note(packet, may_hide_zeros and _is_zeroed(bytes(packet)))
@@ -71,6 +75,15 @@ class Packets:
         half_frame = 0.5 / float(stream.average_rate or DEFAULT_FPS)
         much = missing > max(0.25, 0.02 * (self.end + missing))
         return self.last_is_corrupt or (fewer and missing > half_frame) or much
+
+    def ends_in_damage(self, path: Path) -> bool:
+        """Whether the demuxer gave up at a zeroed stretch with more of the file behind it. If so, that is noted."""
+        with path.open("rb") as file:
+            file.seek(self.last_position)
+            _, zeros, rest = file.read(_MAX_PACKET_BYTES).partition(_ZEROS)
+        if found := bool(zeros and rest.strip(b"\0")):
+            self._damaged.append(len(self.stamps) - 1)
+        return found
 
     def _shown_at(self) -> list[int]:
         """The frame number of each packet."""

@@ -111,6 +111,8 @@ def launch(
     os.environ["no_proxy"] = ",".join(
         filter(None, [os.environ.get("no_proxy", os.environ.get("NO_PROXY")), LOOPBACK, "localhost"])
     )
+    # Or Uvicorn would take a visitor's address from X-Forwarded-For whenever the connection is a local one.
+    os.environ["FORWARDED_ALLOW_IPS"] = ""
     try:
         _, url, _ = blocks.launch(
             server_name=host,

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -17,6 +17,7 @@ MIN_SIDE = 32  # the least that DIS works on
 TRUSTED, DISTRUSTED = 0.35, 0.8
 NOISE = 0.7  # grey levels of difference that no flow removes
 _NEIGHBOURHOOD = (9, 9)
+_NO_ARRAY: Any = None  # for the arguments that OpenCV's type hints wrongly demand
 
 
 class Small(NamedTuple):
@@ -62,9 +63,9 @@ def _checked_flow(own: Small, other: Small) -> _Flow:
     search.setFinestScale(0)
     search.setVariationalRefinementIterations(0)
     search.setGradientDescentIterations(12)
-    move = search.calc(own.grey, other.grey, None)  # type: ignore[call-overload]
+    move = search.calc(own.grey, other.grey, _NO_ARRAY)
     places = move + _pixel_grid(*own.grey.shape)
-    moved = cv2.remap(other.grey, places, np.empty(0), cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
+    moved = cv2.remap(other.grey, places, _NO_ARRAY, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     left, plain = (
         cv2.boxFilter(cv2.absdiff(own.grey, each), cv2.CV_32F, _NEIGHBOURHOOD) + NOISE for each in (moved, other.grey)
     )

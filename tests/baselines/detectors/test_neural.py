@@ -3,7 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import DATA, needs_data, textrbl
+from helpers import DATA, needs_data, street, textrbl
 
 from textrbl_ds import InputError, geometry
 from textrbl_ds.baselines import load_detector, reproduce, train
@@ -115,3 +115,29 @@ def test_the_shipped_weights_on_the_held_out_photographs(head):
     held_out, detector = find_examples(DATA / "photos", "raw", 6).held_out, load_detector(head)
     assert len(held_out) == 50
     assert counts_on(held_out, [detector(example.frame()) for example in held_out]).f >= 0.6
+
+
+@pytest.mark.parametrize("backbone", ["mobilenet", "resnet18"])
+def test_imagenet_weights_land_in_the_right_layers(dataset, backbone):
+    """Each normalisation then meets about the variance that it was trained on; behind another kernel it would not."""
+    from textrbl_ds.baselines.detectors.neural.network import Network
+
+    try:
+        trained = train(
+            "dbnet", "raw", dataset, steps=1, **TINY | {"start": "imagenet", "backbone": backbone, "rate": 1e-8}
+        )
+    except InputError as error:
+        if "could not be downloaded" not in str(error):
+            raise
+        pytest.skip(str(error))
+    network, errors = Network.load(trained.weights, ["dbnet"]).eval(), []
+
+    def measure(norm, inputs):
+        errors.append(float((inputs[0].var((0, 2, 3)) / norm.running_var.clamp(1e-12)).median().log().abs()))
+
+    for module in network.stages.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.register_forward_pre_hook(measure)
+    with torch.no_grad():
+        network(torch.tensor(np.stack([street((224, 224), seed) for seed in range(4)])))
+    assert len(errors) >= 20 and max(errors) < np.log(6)

@@ -49,7 +49,7 @@ def test_blur_reads_frames_outside_the_clip():
     source = np.array([frame.rgb for frame in open_video(clip()).frames()])
     write_json("clips/shop.json", [{"frame": 4, "bbox": [48, 60, 80, 24]}])
     Path("clips/clips.csv").write_text("video_id,end\nshop,6\n")
-    build("clips", image_format="png")
+    build("clips", image_format="png", blur_n=5)
     assert abs(stored("textrbl", "blur") - formula(source, 5)[4:7]).max() <= 0.501
 
 

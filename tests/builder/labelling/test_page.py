@@ -129,11 +129,11 @@ def test_suggestions_are_model_made_until_accepted(start):
     expect(page.locator("#instances")).to_contain_text("model-made")
     settled(page)
     build("clips")
-    assert "model-labelled" in Path("textrbl/README.md").read_text()
+    assert "100.0% of the scored boxes are model-labelled" in Path("textrbl/README.md").read_text()
     page.keyboard.press("Shift+Y")
     settled(page)
     build("clips")
-    assert "model-labelled" not in Path("textrbl/README.md").read_text()
+    assert "None of the scored boxes are model-labelled" in Path("textrbl/README.md").read_text()
 
 
 def test_the_manual_subset(start):

@@ -63,7 +63,7 @@ def test_a_rerun_redoes_only_what_changed(monkeypatch):
 
     write_json("clips/a.json", [{"frame": 0, "bbox": [41, 60, 80, 24]}])
     Path("clips/c.mp4").unlink()
-    result = build("clips")
+    result = build("clips", prune=True)
     assert work(result) == {"a": "relabelled", "b": "unchanged"} and "c left the dataset." in result.notes
     assert labels().bbox[0, 0] == 41 and not list(Path("textrbl").rglob("c.*"))
     assert verify().ok
@@ -82,7 +82,7 @@ def test_damage_is_found_and_a_rerun_mends_it():
 def test_other_peoples_files_are_never_touched():
     clip()
     write_json("taken/README.md", "mine")
-    with pytest.raises(InputError, match="no build wrote this file"):
+    with pytest.raises(InputError, match="did not write this file"):
         build("clips", "taken")
     assert [path.name for path in Path("taken").iterdir()] == ["README.md"]
 

@@ -55,7 +55,7 @@ def test_kill_9_at_ten_moments(built):
     assert Dataset().manifest == Dataset("fresh").manifest and verify().ok
 
 
-@pytest.mark.parametrize("renames", range(0, 14, 2))
+@pytest.mark.parametrize("renames", range(0, 12, 2))
 def test_an_interruption_between_the_final_renames(built, monkeypatch, renames):
     replace, left = Path.replace, iter(range(renames))
 

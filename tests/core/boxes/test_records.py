@@ -8,6 +8,12 @@ from helpers import HOSTILE, box, write_json
 from textrbl_ds import Boxes, InputError, read_boxes, write_boxes
 from textrbl_ds.formats import read_submission, records
 from textrbl_ds.formats.parsing import json_stream
+from textrbl_ds.formats.parsing.document import Document
+
+
+def forbid_parsing_whole(monkeypatch):
+    monkeypatch.setattr(Document, "json", property(lambda _: pytest.fail("the file was parsed whole")))
+
 
 CLEAN = [{"video_id": "7", "frame": 12, "instance_id": 0, "bbox": [1.5, 2, 30, 4]}]
 EVERYTHING = [
@@ -100,8 +106,10 @@ def test_reading_in_pieces_changes_nothing(monkeypatch, text, layout):
         "lines": "\n".join(map(json.dumps, rows)),
         "configs": json.dumps({"blur": rows}),
     }
-    Path("a.json").write_text(content[layout])
-    (boxes,) = read_submission("a.json").values()
+    (path := Path("a.jsonl" if layout == "lines" else "a.json")).write_text(content[layout])
+    if "}" not in text or layout == "lines":  # a cut inside a string is noticed, and the file is then parsed whole
+        forbid_parsing_whole(monkeypatch)
+    (boxes,) = read_submission(path).values()
     assert boxes.to_records() == rows
     assert boxes.record.tolist() == list(range(1, 41))
 
@@ -134,6 +142,7 @@ def test_one_odd_record_in_a_large_file_reads_as_in_a_small_one(monkeypatch, odd
     rows[30] |= odd
     whole = read_boxes(write_json("a.json", rows)).to_records()
     monkeypatch.setattr(json_stream, "PIECE_BYTES", 400)
+    forbid_parsing_whole(monkeypatch)
     assert read_boxes("a.json").to_records() == whole
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from helpers import clip, psnr, python, write_json
 
-from textrbl_ds import load
+from textrbl_ds import geometry, load
 from textrbl_ds.builder import build
 from textrbl_ds.eval import evaluate
 
@@ -75,3 +75,25 @@ def test_the_torch_datasets(dataset):
     assert batch["boxes"][2].numpy() == pytest.approx(TextFrames("raw", dataset=dataset)[2]["boxes"].numpy() / 4)
     pair = PairedFrames("lr4x", dataset=dataset)[-1]
     assert (pair["input"].shape, pair["target"].shape, pair["frame"]) == ((3, 67, 120), (3, 268, 480), 14)
+
+
+def test_a_transform_and_aligned_crops_around_text(dataset):
+    pytest.importorskip("torch")
+    from textrbl_ds.torch_data import PairedFrames, TextFrames
+
+    assert TextFrames(dataset=dataset, transform=lambda item: item["frame"])[1] == 4
+    crops, whole, labels = (
+        PairedFrames("lr4x", dataset=dataset, crop=96),
+        PairedFrames("lr4x", dataset=dataset),
+        TextFrames(dataset=dataset),
+    )
+    for index in range(len(crops)):
+        x, y, width, height = crops[index]["window"]
+        assert (crops[index]["target"] == whole[index]["target"][:, y : y + 96, x : x + 96]).all()
+        assert (crops[index]["input"] == whole[index]["input"][:, y // 4 : y // 4 + 24, x // 4 : x // 4 + 24]).all()
+        boxes = labels[index]["boxes"].numpy()
+        held = geometry.intersection(boxes, np.array([x, y, width, height])) / np.minimum(boxes[:, 2:], 96).prod(1)
+        assert held.max() > 0.8
+    before = crops[0]["window"]
+    crops.set_epoch(1)
+    assert crops[0]["window"] != before

@@ -163,3 +163,45 @@ def test_an_icdar_file_that_a_spreadsheet_saved(line, text):
     Path("gt_a.txt").write_text(line)
     boxes = read_boxes("gt_a.txt")
     assert (boxes.bbox.tolist(), boxes.text.tolist()) == ([[0, 0, 9, 5]], [text])
+
+
+def test_bovtext():
+    points = [10, 20, 90, 20, 90, 50, 10, 50]
+    frames = {
+        "1": [{"points": points, "ID": "7", "transcription": "出口"}],
+        "2": [],
+        "3": [{"points": points, "ID": "7", "transcription": "###"}],
+    }
+    assert read_boxes(write_json("Cls1_Video_2.json", frames)).to_records() == [
+        box(0, (10, 20, 80, 30), "Cls1_Video_2", instance_id=7, text="出口"),
+        box(2, (10, 20, 80, 30), "Cls1_Video_2", instance_id=7, ignore=True),
+    ]
+
+
+def test_labelme():
+    shapes = [
+        {"label": "EXIT", "points": [[90, 50], [10, 20]], "shape_type": "rectangle"},
+        {"label": "text", "description": "OPEN", "points": [[1, 2], [4, 1], [5, 3], [2, 4]], "shape_type": "polygon"},
+        {"label": "nail", "points": [[5, 5]], "shape_type": "point"},
+    ]
+    assert read_boxes(write_json("a.json", {"shapes": shapes, "imagePath": "..\\images\\door.jpg"})).to_records() == [
+        box(0, (10, 20, 80, 30), "door", text="EXIT"),
+        box(0, (1, 1, 4, 3), "door", quad=[1, 2, 4, 1, 5, 3, 2, 4], text="OPEN"),
+    ]
+
+
+def test_td500():
+    Path("IMG_1.gt").write_text("0 0 100 60 80 20 1.5707963\r\n1 1 10 10 40 20 0.000000\r\n")
+    boxes = read_boxes("IMG_1.gt")
+    assert boxes.bbox.round(2).tolist() == [[130, 30, 20, 80], [10, 10, 40, 20]] and boxes.ignore.tolist() == [
+        False,
+        True,
+    ]
+
+
+@pytest.mark.parametrize(
+    ("format", "name"), [("records", "a.csv"), ("records", "a.parquet"), ("coco", "a.json"), ("cvat", "v.xml")]
+)
+def test_origin_survives(format, name):
+    write_boxes(Boxes.from_records([box(instance_id=1, origin="model"), box(instance_id=2)]), name, format)
+    assert read_boxes(name).model_made.tolist() == [True, False]

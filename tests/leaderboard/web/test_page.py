@@ -50,6 +50,7 @@ def test_upload_rank_sort_filter_compare_and_download(url, open_page):
     submit(write_json("best.json", own_labels("textrbl")), url, HOSTILE[1])
     page = open_page(url)
     expect(page.locator(".notice").first).to_contain_text("truth is public")
+    expect(page.locator("#hint")).to_contain_text("None of the scored boxes are model-labelled.")
     page.get_by_role("tab", name="Submit").click()
     with page.expect_download() as download:
         page.click("text=Download a template file")
@@ -177,3 +178,26 @@ def test_a_space_keeps_its_entries_over_a_restart_with_an_empty_disk(dataset, hu
         again = submit(file, url, "someone else")
     assert (again.id, again.name, again.duplicate) == (receipt.id, "mine", True) and hub.private["me/entries"]
     assert len(hub.files["me/entries"]) == 2
+
+
+@pytest.mark.parametrize(("behind_proxy", "accepted"), [(True, [True, False, True]), (False, [True, False, False])])
+def test_the_quota_follows_the_proxys_word_alone(dataset, behind_proxy, accepted):
+    from gradio_client import Client, handle_file
+    from gradio_client.exceptions import AppError
+
+    def is_accepted(number, forwarded):
+        client = Client(
+            server.url, headers={"X-Forwarded-For": forwarded}, token=False, verbose=False, analytics_enabled=False
+        )
+        file = handle_file(write_json(f"p{number}.json", own_labels(dataset, shift=number / 9)))
+        try:
+            return bool(client.predict(file, "x", api_name="/submit"))
+        except AppError as error:
+            assert "for today" in str(error)
+            return False
+
+    server = serve(dataset, "store", daily_limit=1, behind_proxy=behind_proxy)
+    try:
+        assert [is_accepted(*each) for each in enumerate(("192.0.2.1", "made up, 192.0.2.1", "192.0.2.2"))] == accepted
+    finally:
+        server.close()

@@ -26,6 +26,7 @@ RATE = 0.06  # at which the filter learns while the keyframe matches only in par
 REGAIN_REACH = 2.0  # mean sides
 REGAIN_STEP = 3  # frames, while lost
 BESIDE = (1.0, 0.6)  # widths and heights; the next line, which may look alike, is further off
+DASH_FRAMES, DASH_REACH = 15, 1.0  # so soon, and within so many mean sides, a find is the instance after a quick move
 MOMENTUM = 0.8
 MIN_PEAK = 0.25
 MIN_MATCH = 0.25
@@ -59,7 +60,7 @@ class Planar:
         self._recovery: Recovery | None = None
         self._velocity = (0.0, 0.0, 0.0)  # x, y and turn
         self._lost_for = self._age = 0
-        self._unconfirmed = False
+        self._found_again = self._unconfirmed = self._needs_a_person = False
 
     def _fit(self, grey: Pixels, pose: Floats) -> Fit:
         coarse, fine = self._key.pair(pose)
@@ -85,7 +86,8 @@ class Planar:
         if fit.match < LOCKED or self._age % 6 == 0:
             self._filter.learn(frame, self.pose, RATE if fit.match < LOCKED else 0.15)
         confidence = max(fit.match, min(0.5 + fit.support / 2, 0.8) if fit.support >= SUPPORTED else 0)
-        confidence = min(confidence, DOUBT - 0.01 if self._unconfirmed else 1.0)
+        self._unconfirmed &= self._needs_a_person or fit.match < LOCKED
+        confidence = min(confidence, DOUBT - 0.01 if self._found_again else 1.0)
         return Sighting(patches.placed(self._corners, self.pose), confidence, unconfirmed=self._unconfirmed)
 
     def _follow(self, frame: Frame) -> Fit | None:
@@ -150,8 +152,9 @@ class Planar:
             return regained
         self._recovery = self._recovery or Recovery(self._key, self._fit, *self._last_seen)
         if far := self._recovery.search(frame.grey, self.pose):
-            # It may be the same word in another place. Only a person can tell, for the rest of the track.
-            self._unconfirmed = True
+            # It may be mere texture, which a later locked match rules out; or the same word in another place.
+            self._found_again = self._unconfirmed = True
+            self._needs_a_person |= self._lost_for > DASH_FRAMES or self._distance(far.pose, self.pose) > DASH_REACH
             self._filter.learn(frame, far.pose, 0.5)
         return far
 
