@@ -7,7 +7,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-BENCHMARKS = ("building", "trackers", "labels", "scoring", "detectors", "captions", "commands", "reading", "pages")
+BENCHMARKS = (
+    "building",
+    "blur",
+    "trackers",
+    "labels",
+    "scoring",
+    "detectors",
+    "captions",
+    "commands",
+    "reading",
+    "pages",
+)
 
 if __name__ == "__main__":
     failed = [name for name in BENCHMARKS if subprocess.call([sys.executable, Path(__file__).with_name(f"{name}.py")])]

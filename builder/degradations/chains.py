@@ -41,13 +41,13 @@ def pictures_of(frames: Iterable[Frame], ycbcr: bool, cuts: list[int]) -> Iterat
     """Consecutive frames as pictures that know their shot. The first frame after each cut is added to `cuts`."""
     previous, shot, chroma_size = None, 0, None
     for frame in frames:
+        channels = _channels(frame, ycbcr)
         if previous is None:
             shot = frame.index
         elif shots.is_cut(previous, frame):
             cuts.append(shot := frame.index)
         change = cv2.absdiff(frame.thumbnail, (previous or frame).thumbnail).mean()
-        channels, previous = _channels(frame, ycbcr), frame
-        chroma_size = chroma_size or channels[1].shape[::-1]
+        previous, chroma_size = frame, chroma_size or channels[1].shape[::-1]
         if channels[1].shape[::-1] != chroma_size:  # the footage changed its chroma subsampling
             channels[1:] = [as_pixels(cv2.resize(channel, chroma_size)) for channel in channels[1:]]
         yield Picture(frame.index, frame.timestamp, shot, float(change), Lazy.of(channels))

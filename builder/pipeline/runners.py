@@ -2,8 +2,9 @@
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import replace
 from threading import Event
 
@@ -18,6 +19,19 @@ MAX_VIDEOS_AT_ONCE = 8
 
 class _StoppedError(Exception):
     """Ends the other videos' threads when one fails for good, or on Ctrl-C."""
+
+
+@contextmanager
+def _opencv_in_one_thread() -> Iterator[None]:
+    """The jobs fill every core already, and OpenCV's own threads would spin on them between calls."""
+    import cv2
+
+    before = cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        yield
+    finally:
+        cv2.setNumThreads(before)
 
 
 def run_locally(jobs: Sequence[Job], workers: int, advance: Callable[[int], None]) -> list[Outcome]:
@@ -37,7 +51,7 @@ def run_locally(jobs: Sequence[Job], workers: int, advance: Callable[[int], None
         except InputError as error:
             return error
 
-    with ThreadPoolExecutor(workers) as encoders, ThreadPoolExecutor(at_once) as videos:
+    with _opencv_in_one_thread(), ThreadPoolExecutor(workers) as encoders, ThreadPoolExecutor(at_once) as videos:
         try:
             return list(videos.map(run, jobs))
         finally:

@@ -90,9 +90,10 @@ class _Run:
         """Damage after the clip's last frame only ends what its blur can read."""
         try:
             for frame in decoded:
+                yield frame
+                # Afterwards, when its pixels are in the processor's cache.
                 if frame.index in self.frames:
                     self.signature.append(footage.signature_of(frame))
-                yield frame
         except DamagedVideoError as error:
             if error.frame < self.frames.stop:
                 raise

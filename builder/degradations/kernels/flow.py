@@ -27,7 +27,7 @@ class Small(NamedTuple):
 
 @dataclass(frozen=True)
 class Motion:
-    """A field is `[row, column, (move x, move y, bend x, bend y, trust)]`, in shares of the frame's width and height.
+    """A field is `[row, column, (move x, move y, bend x, bend y, trust)]`, in its own pixels.
 
     A share u of the way to the other frame, a point has moved by u move + (u^2 - u) bend.
     """
@@ -62,7 +62,8 @@ def _checked_flow(own: Small, other: Small) -> _Flow:
     search = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     search.setFinestScale(0)
     search.setVariationalRefinementIterations(0)
-    search.setGradientDescentIterations(12)
+    search.setPatchStride(5)
+    search.setGradientDescentIterations(8)
     move = search.calc(own.grey, other.grey, _NO_ARRAY)
     places = move + _pixel_grid(*own.grey.shape)
     moved = cv2.remap(other.grey, places, _NO_ARRAY, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
@@ -83,7 +84,7 @@ def motion(before: Lazy[Small] | None, own: Lazy[Small], after: Lazy[Small] | No
         curvature = (back.move / back.seconds + forth.move / forth.seconds) * weight[..., None]
 
     def field(flow: _Flow) -> Float32s:
-        stacked = np.concatenate([flow.move, curvature * flow.seconds**2, flow.trust[..., None]], axis=2)
-        return np.asarray(stacked / np.array([width, height, width, height, 1], np.float32), np.float32)
+        stacked = cv2.merge([flow.move, curvature * flow.seconds**2, flow.trust])
+        return np.asarray(stacked, np.float32)
 
     return Motion(field(back) if back else None, field(forth) if forth else None)

@@ -1,20 +1,15 @@
 """Sums of shifted copies of pictures, a tile at a time: along one path for a shake, along the flow for an exposure."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import cv2
 import numpy as np
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
 
 from textrbl_ds._util.arrays import Float32s, Floats, Ints, Pixels
 from textrbl_ds._util.jit import kernel
 from textrbl_ds.builder.degradations.base import Channels
+from textrbl_ds.builder.degradations.kernels.tiles import TILE, add_tile, borrowed, store_tile, zeroed_tiles
 
-TILE = 16
-MARGIN = TILE + 1  # of repeated edge pixels; a tile that lies further out sees the same
 SPACING = 1.5  # pixels between the samples along a path
 MAX_SAMPLES = 40  # of one sweep
 # Pixels a frame. Over less, the plain mean is the better smear, since sampling between pixels blurs too.
@@ -22,113 +17,105 @@ SLOW, FAST = np.float32(1), np.float32(2.5)
 # A tile whose corners' paths differ by more pixels than this blends four paths, so that it has no seam.
 SEAMLESS = 1.5
 _F = np.float32
-
-
-@intrinsic  # type: ignore[untyped-decorator]
-def _add_tile(_: Any, total: Any, source: Any, start: Any, stride: Any, weight: Any) -> Any:
-    """Add `weight` times the tile of `source` whose first byte is `start`. Numba would not vectorise so short a row."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        sums, pixels = (context.make_array(signature.args[n])(context, builder, arguments[n]).data for n in (0, 1))
-        floats, octets, lanes = (ir.VectorType(kind, TILE) for kind in (ir.FloatType(), ir.IntType(8), ir.IntType(32)))
-        one_weight = builder.insert_element(floats(ir.Undefined), arguments[4], ir.IntType(32)(0))
-        weights, offset = builder.shuffle_vector(one_weight, one_weight, lanes(None)), arguments[2]
-        for row in range(TILE):
-            into = builder.bitcast(builder.gep(sums, [ir.IntType(64)(row * TILE)]), floats.as_pointer())
-            read = builder.load(builder.bitcast(builder.gep(pixels, [offset]), octets.as_pointer()), align=1)
-            scaled = builder.fmul(builder.uitofp(read, floats), weights, flags=["fast"])
-            builder.store(builder.fadd(builder.load(into, align=4), scaled, flags=["fast"]), into, align=4)
-            offset = builder.add(offset, arguments[3])
-
-    return types.void(total, source, types.int64, types.int64, types.float32), generate
+_Path = tuple[np.float32, np.float32, np.float32, np.float32, np.float32]  # one point of a `flow.Motion` field
 
 
 @kernel
-def _add_shifted(total: Float32s, sources: Pixels, source: int, left: int, top: int, weight: np.float32) -> None:
-    _, height, width = sources.shape
-    x, y = min(max(left + MARGIN, 0), width - TILE), min(max(top + MARGIN, 0), height - TILE)
-    _add_tile(total, sources, (source * height + y) * width + x, width, weight)
-
-
-@kernel
-def _store(total: Float32s, out: Pixels, left: int, top: int) -> None:
-    for y in range(min(TILE, out.shape[0] - top)):
-        for x in range(min(TILE, out.shape[1] - left)):
-            out[np.uint64(top + y), np.uint64(left + x)] = np.uint8(np.int32(min(total[y, x] + _F(0.5), _F(255))))
-
-
-@kernel
-def _convolve(sources: Pixels, offsets: Ints, weights: Float32s, out: Pixels) -> None:
-    total = np.empty((TILE, TILE), _F)
+def _convolve(source: Pixels, offsets: Ints, weights: Float32s, zeros: Float32s, out: Pixels) -> None:
+    source, total, out = borrowed(source), borrowed(zeros), borrowed(out)
     for top in range(0, out.shape[0], TILE):
         for left in range(0, out.shape[1], TILE):
-            total[:] = 0
             for tap in range(len(weights)):
-                _add_shifted(total, sources, 0, left + offsets[tap, 0], top + offsets[tap, 1], weights[tap])
-            _store(total, out, left, top)
+                add_tile(total, source, left + offsets[tap, 0], top + offsets[tap, 1], weights[tap])
+            store_tile(total, out, left, top)
 
 
 @kernel
-def _add_path(total: Float32s, sources: Pixels, left: int, top: int, sweep: Float32s, path: Float32s) -> None:
-    source, weight, opens, closes, trust = int(sweep[0]), sweep[1], sweep[2], sweep[3], path[4]
-    length = (closes - opens) * (np.hypot(path[0], path[1]) + np.hypot(path[2], path[3]) / 2)
-    trust *= min(max((np.hypot(path[0], path[1]) - SLOW) / (FAST - SLOW), _F(0)), _F(1))
+def _length(x: np.float32, y: np.float32) -> np.float32:
+    return _F(np.sqrt(x * x + y * y))
+
+
+@kernel
+def _add_path(total: Float32s, source: Pixels, left: int, top: int, sweep: Float32s, path: _Path) -> None:
+    weight, opens, closes = sweep[1], sweep[2], sweep[3]
+    move_x, move_y, bend_x, bend_y, trust = path
+    move = _length(move_x, move_y)
+    trust *= min(max((move - SLOW) / (FAST - SLOW), _F(0)), _F(1))
     if trust < 1:
-        _add_shifted(total, sources, source, left, top, weight * (_F(1) - trust))
-    samples = min(int(length / SPACING) + 1, MAX_SAMPLES) if trust > 0 else 0
+        add_tile(total, source, left, top, _F(weight * (1 - trust)))
+    if trust <= 0:
+        return
+    samples = min(int((closes - opens) * (move + _length(bend_x, bend_y) / 2) / SPACING) + 1, MAX_SAMPLES)
+    step = (closes - opens) / samples
     for sample in range(samples):
         # A frame counts less the further a moment is from it, so each sample stands at its stretch's centre of weight.
-        step = (closes - opens) / samples
         middle = opens + (sample + 0.5) * step
         u = middle - step * step / (12 * (1 - middle))
         share = weight * trust * (1 - middle) / (samples * (1 - (opens + closes) / 2))
-        x, y = left - u * path[0] - (u * u - u) * path[2], top - u * path[1] - (u * u - u) * path[3]
+        x, y = left - u * move_x - (u * u - u) * bend_x, top - u * move_y - (u * u - u) * bend_y
         column, row = int(np.floor(x)), int(np.floor(y))
         for down in range(2):
             for across in range(2):
                 part = abs(1 - across - (x - column)) * abs(1 - down - (y - row))
-                _add_shifted(total, sources, source, column + across, row + down, _F(share * part))
+                add_tile(total, source, column + across, row + down, _F(share * part))
 
 
 @kernel
-def _expose(sources: Pixels, sweeps: Float32s, paths: Float32s, corner_weights: Float32s, out: Pixels) -> None:
-    """`paths` is `[sweep, corner's row, corner's column, field]` in pixels."""
-    total, part, mean = np.empty((TILE, TILE), _F), np.empty((TILE, TILE), _F), np.empty(5, _F)
+def _over_corners(paths: Float32s, row: int, column: int, k: int) -> tuple[np.float32, np.float32]:
+    """The mean and the range of one of a field's values over a tile's four corners."""
+    a, b, c, d = (
+        paths[row, column, k],
+        paths[row, column + 1, k],
+        paths[row + 1, column, k],
+        paths[row + 1, column + 1, k],
+    )
+    return _F(0.25) * (a + b + c + d), max(a, b, c, d) - min(a, b, c, d)
+
+
+@kernel
+def _add_sweep(
+    sums: Float32s, source: Pixels, row: int, column: int, sweep: Float32s, paths: Float32s, blend: Float32s
+) -> None:
+    """Into `sums[0]`; `sums[1]` is scratch."""
+    left, top = column * TILE, row * TILE
+    move_x, range_x = _over_corners(paths, row, column, 0)
+    move_y, range_y = _over_corners(paths, row, column, 1)
+    bend_x, bend_y = _over_corners(paths, row, column, 2)[0], _over_corners(paths, row, column, 3)[0]
+    trust, range_of_trust = _over_corners(paths, row, column, 4)
+    if trust <= 0 or max(range_x, range_y, range_of_trust * _length(move_x, move_y)) <= SEAMLESS:
+        _add_path(sums[0], source, left, top, sweep, (move_x, move_y, bend_x, bend_y, trust))
+        return
+    for corner in range(4):
+        own = paths[row + corner // 2, column + corner % 2]
+        _add_path(sums[1], source, left, top, sweep, (own[0], own[1], own[2], own[3], own[4]))
+        flat, weights = sums.reshape(2, TILE * TILE), blend[corner]
+        for at in range(len(weights)):
+            flat[0, at] += weights[at] * flat[1, at]
+        for at in range(len(weights)):
+            flat[1, at] = 0
+
+
+@kernel
+def _expose(
+    sources: tuple[Pixels, ...], sweeps: Float32s, paths: Float32s, blend: Float32s, zeros: Float32s, out: Pixels
+) -> None:
+    """`paths` is `[sweep, corner's row, corner's column, field]` in pixels. `zeros` has a row of tiles' sums."""
+    sweeps, paths, blend, sums, out = borrowed(sweeps), borrowed(paths), borrowed(blend), borrowed(zeros), borrowed(out)
     for row in range(paths.shape[1] - 1):
-        for column in range(paths.shape[2] - 1):
-            left, top = column * TILE, row * TILE
-            total[:] = 0
-            for n in range(len(sweeps)):
-                spread = _F(0)
-                for k in range(5):
-                    a, b = paths[n, row, column, k], paths[n, row, column + 1, k]
-                    c, d = paths[n, row + 1, column, k], paths[n, row + 1, column + 1, k]
-                    mean[k], difference = (a + b + c + d) / 4, max(a, b, c, d) - min(a, b, c, d)
-                    spread = max(
-                        spread, difference * (np.hypot(mean[0], mean[1]) if k == 4 else _F(1 if k < 2 else 0.25))
-                    )
-                if spread <= SEAMLESS:
-                    _add_path(total, sources, left, top, sweeps[n], mean)
-                    continue
-                for corner in range(4):
-                    part[:] = 0
-                    _add_path(part, sources, left, top, sweeps[n], paths[n, row + corner // 2, column + corner % 2])
-                    flat_total, flat_part, weights = total.ravel(), part.ravel(), corner_weights[corner]
-                    for at in range(TILE * TILE):
-                        flat_total[at] += weights[at] * flat_part[at]
-            _store(total, out, left, top)
+        for n in range(len(sweeps)):
+            source = borrowed(sources[int(sweeps[n, 0])])
+            for column in range(len(sums)):
+                _add_sweep(sums[column], source, row, column, sweeps[n], paths[n], blend)
+        for column in range(len(sums)):
+            store_tile(sums[column, 0], out, column * TILE, row * TILE)
 
 
 _RAMP = (np.arange(TILE) + 0.5) / TILE
 _CORNER_WEIGHTS = np.array([np.outer(y, x).ravel() for y in (1 - _RAMP, _RAMP) for x in (1 - _RAMP, _RAMP)], _F)
 
 
-def _with_margins(channels: Sequence[Pixels]) -> Pixels:
-    height, width = channels[0].shape
-    sources = np.empty((len(channels), height + 2 * MARGIN, width + 2 * MARGIN), np.uint8)
-    for channel, padded in zip(channels, sources):
-        cv2.copyMakeBorder(channel, MARGIN, MARGIN, MARGIN, MARGIN, cv2.BORDER_REPLICATE, padded)
-    return sources
+def _contiguous(channel: Pixels) -> Pixels:
+    return np.require(channel, requirements=["C", "W"])
 
 
 def _taps(channel: Pixels, full: Pixels, points: Floats) -> tuple[Floats, Floats]:
@@ -146,7 +133,7 @@ def spread(channels: Channels, points: Floats) -> Channels:
     spread_out = [np.empty(channel.shape, np.uint8) for channel in channels]
     for channel, out in zip(channels, spread_out):
         offsets, weights = _taps(channel, channels[0], points)
-        _convolve(_with_margins([channel]), offsets.astype(np.int64), weights.astype(_F), out)
+        _convolve(_contiguous(channel), offsets.astype(np.int64), weights.astype(_F), zeroed_tiles(), out)
     return spread_out
 
 
@@ -172,7 +159,8 @@ def _at_corners(sweeps: Sequence[Sweep], height: int, width: int) -> Float32s:
         if (field := sweep.field) is not None:
             rows = np.minimum(np.arange(path.shape[0]) * TILE * field.shape[0] // height, field.shape[0] - 1)
             columns = np.minimum(np.arange(path.shape[1]) * TILE * field.shape[1] // width, field.shape[1] - 1)
-            path[:] = field.take(rows, 0).take(columns, 1) * np.array([width, height, width, height, 1], _F)
+            zoom = width / field.shape[1], height / field.shape[0]
+            path[:] = field.take(rows, 0).take(columns, 1) * np.array([*zoom, *zoom, 1], _F)
     return paths
 
 
@@ -185,5 +173,7 @@ def swept(pictures: Sequence[Callable[[], Channels]], sweeps: Sequence[Sweep]) -
         exposed.append(out := np.empty(shape := channels[0].shape, np.uint8))
         if shape not in paths:
             paths[shape] = _at_corners(sweeps, *shape)
-        _expose(_with_margins(channels), table, paths[shape], _CORNER_WEIGHTS, out)
+        # Each length of tuple is compiled anew, so there are few.
+        sources = tuple(map(_contiguous, channels + channels[:1] * (-len(channels) % 4)))
+        _expose(sources, table, paths[shape], _CORNER_WEIGHTS, zeroed_tiles(paths[shape].shape[2] - 1, 2), out)
     return exposed

@@ -86,7 +86,7 @@ class Planar:
         if fit.match < LOCKED or self._age % 6 == 0:
             self._filter.learn(frame, self.pose, RATE if fit.match < LOCKED else 0.15)
         confidence = max(fit.match, min(0.5 + fit.support / 2, 0.8) if fit.support >= SUPPORTED else 0)
-        self._unconfirmed &= self._needs_a_person or fit.match < LOCKED
+        self._unconfirmed &= self._needs_a_person or fit.match < RETURNED
         confidence = min(confidence, DOUBT - 0.01 if self._found_again else 1.0)
         return Sighting(patches.placed(self._corners, self.pose), confidence, unconfirmed=self._unconfirmed)
 
@@ -152,7 +152,7 @@ class Planar:
             return regained
         self._recovery = self._recovery or Recovery(self._key, self._fit, *self._last_seen)
         if far := self._recovery.search(frame.grey, self.pose):
-            # It may be mere texture, which a later locked match rules out; or the same word in another place.
+            # It may be mere texture, which a later good match rules out; or the same word in another place.
             self._found_again = self._unconfirmed = True
             self._needs_a_person |= self._lost_for > DASH_FRAMES or self._distance(far.pose, self.pose) > DASH_REACH
             self._filter.learn(frame, far.pose, 0.5)
