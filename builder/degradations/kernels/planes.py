@@ -12,7 +12,6 @@ from textrbl_ds.geometry import Size
 from textrbl_ds.video.frames import Planes, yuv_to_rgb
 
 _F = np.float32
-_BAND = 256  # rows
 _FROM_RGB_TO_JPEG = np.linalg.inv(yuv_to_rgb("ITU601", full_range=True))
 _FROM_VIDEO = {False: yuv_to_rgb("ITU601", False), True: _FROM_RGB_TO_JPEG @ yuv_to_rgb("ITU601", False)}
 
@@ -127,12 +126,6 @@ def _fewer_rows(plane: Pixels, rows: Ints, weights: Float32s) -> Pixels:
     return out
 
 
-def _fewer_columns(plane: Pixels, length: int, scale: int, step: int) -> Pixels:
-    """`length` columns, as the rows of the result. A band at a time is turned, so that it stays in the cache."""
-    bands = (as_pixels(cv2.transpose(plane[top : top + _BAND])) for top in range(0, len(plane), _BAND))
-    return np.hstack([_fewer_rows(band, *_taps(length, scale, step)) for band in bands])
-
-
 def shrunk(planes: Sequence[Pixels], scale: int) -> list[Pixels]:
     """Antialiased bicubic of the frame cropped to a multiple of `scale`. Halved chroma comes out at full size."""
     size: Size = planes[0].shape[1] // scale, planes[0].shape[0] // scale
@@ -142,6 +135,6 @@ def shrunk(planes: Sequence[Pixels], scale: int) -> list[Pixels]:
         turned: Array = plane
         # Across first, as Pillow does: the overshoot that is clipped between the passes depends on their order.
         for length in size:
-            turned = _fewer_columns(turned, length, scale, step)
+            turned = _fewer_rows(as_pixels(cv2.transpose(turned)), *_taps(length, scale, step))
         small.append(turned)
     return small
