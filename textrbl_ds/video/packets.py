@@ -46,7 +46,7 @@ class Packets:
         may_hide_zeros = stream.codec_context.codec.canonical_name in _SILENT_DECODERS
         may_skip, read_to = container.format.name.startswith(("matroska", "avi")), 0
         for packet in container.demux():
-            own = packet.stream.index == stream.index
+            own = packet.stream is not None and packet.stream.index == stream.index
             if packet.size:
                 self.end = max(self.end, float(((packet.pts or 0) + (packet.duration or 0)) * (packet.time_base or 0)))
                 if may_skip and self.stamps and (packet.pos or 0) - read_to > _MAX_HEADER_BYTES:

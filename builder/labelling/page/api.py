@@ -23,6 +23,7 @@ from textrbl_ds.builder.labelling.review import doubts_in
 from textrbl_ds.builder.sources.clip_labels import read_clip_labels
 from textrbl_ds.builder.sources.clips import LEAD_IN, Clip
 from textrbl_ds.builder.sources.finding import find_clips
+from textrbl_ds.builder.sources.keyframe_files import is_editable
 from textrbl_ds.dataset.manifest import Labelling
 from textrbl_ds.defaults import DEFAULT_TRACKER
 from textrbl_ds.errors import InputError, one_of
@@ -100,7 +101,7 @@ class LabellingApi:
             video.prefetch_from(0)
             return {
                 "draft": documents.read_draft(clip, video),
-                "locked": None if documents.is_editable(clip) else clip.label_file.name,
+                "locked": None if is_editable(clip) else clip.label_file.name,
                 "length": video.length,
                 "size": video.size,
                 "fps": video.fps,

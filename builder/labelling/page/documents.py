@@ -10,14 +10,20 @@ import msgspec
 from textrbl_ds._util import escaping
 from textrbl_ds._util.files import read_state, write_atomically
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.boxes.fields import FIELDS, PERSON
 from textrbl_ds.builder.sources.clip_labels import read_clip_labels
 from textrbl_ds.builder.sources.clips import Clip
+from textrbl_ds.builder.sources.keyframe_files import (
+    is_editable,
+    own_records,
+    replace_label_file,
+    set_aside,
+    write_keyframes,
+)
 from textrbl_ds.builder.sources.settings import Settings, read_table, settings_file
 from textrbl_ds.errors import InputError
 from textrbl_ds.formats import read_boxes, write_boxes
 from textrbl_ds.formats.parsing.document import Document
-from textrbl_ds.outputs import MANUAL, ORIGINALS
+from textrbl_ds.outputs import MANUAL
 from textrbl_ds.video.base import Video
 
 APPROVALS = ".textrbl-approved.json"
@@ -72,40 +78,12 @@ def approve(clip: Clip) -> None:
     write_atomically(path, msgspec.json.encode(approvals))
 
 
-def is_editable(clip: Clip) -> bool:
-    """Whether saving could lose nothing: there is no label file, or it is plain JSON keyframes of this video alone."""
-    if not clip.label_files:
-        return True
-    if clip.gathered or (file := clip.label_file).suffix.lower() != ".json":
-        return False
-    records = Document(str(file), file.read_bytes()).json
-    return isinstance(records, list) and all(
-        isinstance(record, dict)
-        and record.keys() <= set(FIELDS)
-        and record.get("keyframe", True) is True
-        and str(record.get("video_id", clip.video_id)) == clip.video_id
-        for record in records
-    )
-
-
-def _records(boxes: Boxes) -> list[dict[str, Any]]:
-    return [{name: value for name, value in record.items() if name != "video_id"} for record in boxes.to_records()]
-
-
 def read_draft(clip: Clip, video: Video) -> Draft:
     """Of a complete label file, only the keyframes."""
     labels = read_clip_labels(replace(clip, settings=Settings()), video, retrack=True) if clip.label_files else None
     keyframes = labels.boxes[labels.boxes.frame < video.length] if labels else Boxes.empty()
     manual = read_boxes(_manual_file(clip)) if _manual_file(clip).is_file() else Boxes.empty()
-    return Draft(_records(keyframes), _records(manual), *(getattr(clip.settings, name) for name in _EDITED))
-
-
-def set_aside(file: Path) -> Path:
-    """A copy of `file` in `originals/`, under a name that nothing has yet."""
-    names = (file.name, *(f"{file.stem}-{number}{file.suffix}" for number in range(2, 10_000)))
-    copy = next(path for name in names if not (path := file.parent / ORIGINALS / name).exists())
-    write_atomically(copy, file.read_bytes())
-    return copy
+    return Draft(own_records(keyframes), own_records(manual), *(getattr(clip.settings, name) for name in _EDITED))
 
 
 def _write_settings(clip: Clip, draft: Draft) -> None:
@@ -135,34 +113,18 @@ def write_draft(clip: Clip, video: Video, draft: Draft) -> None:
     if not 0 <= start <= end < video.length or (len(keyframes) and keyframes.frame.min() > end):
         raise InputError("The clip must start before it ends, and hold at least one drawn box.")
     stored = read_draft(clip, video)
-    if _records(keyframes) != stored.keyframes:
+    if own_records(keyframes) != stored.keyframes:
         if not is_editable(clip):
             raise InputError(
                 f"{clip.label_file.name} is not plain keyframes, and is never overwritten. Choose 'Edit a copy'."
             )
         write_keyframes(clip.label_file if clip.label_files else clip.path.parent / f"{clip.video_id}.json", keyframes)
-    if _records(manual) != stored.manual:
+    if own_records(manual) != stored.manual:
         write_boxes(manual, _manual_file(clip))
     if any(getattr(draft, name) != getattr(stored, name) for name in _EDITED):
         _write_settings(clip, draft)
 
 
-def write_keyframes(path: Path, keyframes: Boxes) -> None:
-    """Without `video_id`, so that the file can be renamed with its video."""
-    # In such a file a bare score would be read as the mark of a model.
-    records = ({"origin": PERSON} | record if "score" in record else record for record in _records(keyframes))
-    lines = b",\n".join(map(msgspec.json.encode, records))
-    write_atomically(path, b"[\n" + lines + b"\n]\n")
-
-
 def edit_a_copy(clip: Clip, video: Video) -> None:
     """The label file moves to `originals/`, and its keyframes take its place as JSON."""
-    keyframes = Boxes.from_records(read_draft(clip, video).keyframes, "The copy", clip.video_id)
-    own = clip.path.parent / f"{clip.video_id}.json"
-    if clip.gathered:  # the file holds other clips' labels too, and a clip's own file comes before it
-        write_keyframes(own, keyframes)
-        return
-    set_aside(clip.label_file)
-    write_keyframes(own, keyframes)
-    if not clip.label_file.samefile(own):
-        clip.label_file.unlink()
+    replace_label_file(clip, Boxes.from_records(read_draft(clip, video).keyframes, "The copy", clip.video_id))

@@ -1,0 +1,63 @@
+"""Writing a clip's own keyframe file, and keeping what it replaces."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from textrbl_ds._util.files import write_atomically
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.boxes.fields import FIELDS, PERSON
+from textrbl_ds.builder.sources.clips import Clip
+from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.outputs import ORIGINALS
+
+
+def is_editable(clip: Clip) -> bool:
+    """Whether saving could lose nothing: there is no label file, or it is plain JSON keyframes of this video alone."""
+    if not clip.label_files:
+        return True
+    if clip.gathered or (file := clip.label_file).suffix.lower() != ".json":
+        return False
+    records = Document(str(file), file.read_bytes()).json
+    return isinstance(records, list) and all(
+        isinstance(record, dict)
+        and record.keys() <= set(FIELDS)
+        and record.get("keyframe", True) is True
+        and str(record.get("video_id", clip.video_id)) == clip.video_id
+        for record in records
+    )
+
+
+def own_records(boxes: Boxes) -> list[dict[str, Any]]:
+    """Without `video_id`, so that the file can be renamed with its video."""
+    return [{name: value for name, value in record.items() if name != "video_id"} for record in boxes.to_records()]
+
+
+def set_aside(file: Path) -> Path:
+    """A copy of `file` in `originals/`, under a name that nothing has yet."""
+    names = (file.name, *(f"{file.stem}-{number}{file.suffix}" for number in range(2, 10_000)))
+    copy = next(path for name in names if not (path := file.parent / ORIGINALS / name).exists())
+    write_atomically(copy, file.read_bytes())
+    return copy
+
+
+def write_keyframes(path: Path, keyframes: Boxes) -> None:
+    """As JSON, one record a line."""
+    # In such a file a bare score would be read as the mark of a model.
+    records = ({"origin": PERSON} | record if "score" in record else record for record in own_records(keyframes))
+    lines = b",\n".join(map(msgspec.json.encode, records))
+    write_atomically(path, b"[\n" + lines + b"\n]\n")
+
+
+def replace_label_file(clip: Clip, keyframes: Boxes) -> Path:
+    """Make `keyframes` the clip's labels, as `NAME.json`, which is returned. Its label file moves to `originals/`."""
+    own = clip.path.parent / f"{clip.video_id}.json"
+    # A file that holds other clips' labels too stays, since a clip's own file comes before it.
+    former = clip.label_file if clip.label_files and not clip.gathered else None
+    if former:
+        set_aside(former)
+    write_keyframes(own, keyframes)
+    if former and not former.samefile(own):
+        former.unlink()
+    return own
