@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from textrbl_ds._util import terminal
-from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_SPLIT, Reproducing, Training
+from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_SPLIT, LINE, Reproducing, Training
 from textrbl_ds.errors import InputError
 
 app = typer.Typer()
@@ -54,7 +54,8 @@ def predict(
     detector: Annotated[
         str,
         typer.Option(
-            metavar="NAME", help="psenet, dbnet, jiang, stroke, truth (a control), onnx:MODEL or module:function."
+            metavar="NAME",
+            help="psenet, dbnet, jiang, stroke, ppocr, truth (a control), onnx:MODEL or module:function.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="FILE", help="The predictions: .json, .jsonl, .csv or .parquet.")],
@@ -62,6 +63,10 @@ def predict(
         str | None,
         typer.Option(metavar="NAME", help="kcf, samf, planar or still (a control).", show_default="detect every frame"),
     ] = None,
+    reader: Annotated[
+        str | None, typer.Option(metavar="NAME", help="ppocr or module:function, to give each box a transcript.")
+    ] = None,
+    level: terminal.Level = LINE,
     dataset: terminal.OptionalDataset = None,
     input: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A video, a photograph, or a folder of them.")
@@ -92,6 +97,8 @@ def predict(
         predictions = prediction.predict(
             detector,
             tracker,
+            reader=reader,
+            level=level,
             dataset=terminal.dataset_unless(dataset, input, "--input"),
             input=input,
             out=out,

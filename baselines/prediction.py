@@ -4,8 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from threading import Lock
-from typing import Any
 
 import numpy as np
 
@@ -17,12 +15,14 @@ from textrbl_ds.baselines.detectors.registry import load_detector
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sources.finding import find_clips
 from textrbl_ds.dataset import Dataset
-from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_SPLIT, RAW
+from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_SPLIT, LEVELS, LINE, PPOCR, RAW, WORD
 from textrbl_ds.errors import InputError, one_of, within
 from textrbl_ds.formats import format_of, read_submission, records, write_boxes
 from textrbl_ds.outputs import check_output
 from textrbl_ds.spotting import detect_and_track
 from textrbl_ds.spotting.detection import Detections, Detector
+from textrbl_ds.spotting.models import ModelChoice, load_reader, one_at_a_time
+from textrbl_ds.spotting.reading import DetectAndRead
 from textrbl_ds.tracking import TRACKERS
 from textrbl_ds.video.frames import Frame
 from textrbl_ds.video.reading import open_video, video_id_of
@@ -106,17 +106,6 @@ def _truth_detector(labels: Boxes) -> Detector:
     return detect
 
 
-def _one_at_a_time(detector: Detector) -> Detector:
-    """A network uses every core by itself, and a user's function need not be safe in threads."""
-    lock = Lock()
-
-    def detect(frame: Frame) -> Detections:
-        with lock:
-            return detector(frame)
-
-    return detector if getattr(detector, "thread_safe", False) else detect
-
-
 def run_all(
     sources: list[Source], method: Callable[[Source, Iterable[Frame]], Boxes], progress: Progress
 ) -> dict[str, Boxes]:
@@ -148,9 +137,11 @@ def _holds_predictions(path: Path) -> bool:
 
 
 def predict(
-    detector: str | Callable[..., Any],
+    detector: ModelChoice,
     tracker: str | None = None,
     *,
+    reader: ModelChoice | None = None,
+    level: str = LINE,
     dataset: PathLike = DEFAULT_FOLDER,
     input: PathLike | None = None,
     out: PathLike | None = None,
@@ -170,6 +161,8 @@ def predict(
     Args:
         detector: As for `load_detector`, or `truth` for the dataset's own labels.
         tracker: Without one the detector sees every frame. With one it sees the first, and then every `redetect`th.
+        reader: `ppocr`, `module:function` or such a function, to give each box a transcript.
+        level: `word` splits each line where the reader finds a space.
         dataset: A folder, or a Hub id.
         input: A video, a photograph or a folder of them, in place of a dataset.
         out: A records file to write.
@@ -193,6 +186,12 @@ def predict(
             raise InputError("--redetect needs --tracker; without one, every frame is detected anyway.")
     if (captions or stages) and detector != "stroke":
         raise InputError("--captions and --stages belong to --detector stroke.")
+    if one_of("level", level, LEVELS) == WORD and reader is None:
+        if detector != PPOCR:
+            raise InputError("--level word splits lines where a reader finds spaces. Add --reader ppocr.")
+        reader = PPOCR
+    if captions and reader:
+        raise InputError("--captions gives no transcripts. Leave out --reader, or use `textrbl spot`.")
     if captions and tracker:
         raise InputError("--captions follows captions by itself. Leave out --tracker.")
     if out is not None:
@@ -214,21 +213,22 @@ def predict(
         def detector_for(source: Source) -> Detector:
             return _truth_detector(built.in_config(labels.of_videos([source.video_id]), source.config))
     else:
-        shared = _one_at_a_time(load_detector(detector, weights, device, side))
+        shared = one_at_a_time(load_detector(detector, weights, device, side))
 
         def detector_for(source: Source) -> Detector:
             return shared
+
+    read = None if reader is None else one_at_a_time(load_reader(reader, device))
 
     def method(source: Source, frames: Iterable[Frame]) -> Boxes:
         if captions:
             from textrbl_ds.baselines.detectors.stroke.temporal import find_captions
 
             return find_captions(source.video_id, frames, detector_for(source))
+        detect = DetectAndRead(detector_for(source), read, level == WORD) if read else detector_for(source)
         if tracker is None:
-            return detect_and_track.detect_only(source.video_id, frames, detector_for(source))
-        return detect_and_track.detect_and_track(
-            source.video_id, frames, detector_for(source), tracker, detect_failure, redetect
-        )
+            return detect_and_track.detect_only(source.video_id, frames, detect)
+        return detect_and_track.detect_and_track(source.video_id, frames, detect, tracker, detect_failure, redetect)
 
     if stages is not None:
         from textrbl_ds.baselines.detectors.stroke.stages import draw_stages

@@ -4,6 +4,8 @@ DEFAULT_FOLDER = "textrbl"
 RAW = "raw"  # the frames as filmed: every dataset's first config, in whose pixels the labels are stored
 DEFAULT_SPLIT = "test"
 DEFAULT_TRACKER = "planar"
+PPOCR = "ppocr"  # the detector and reader of `spot` and `autolabel`
+LEVELS = LINE, WORD = "line", "word"
 DEFAULT_PROTOCOL = "textrbl"
 METRICS = ("detection", "ap", "tracking")
 SHOW_FILE = "show.png"

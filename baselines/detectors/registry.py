@@ -10,7 +10,8 @@ from typing import Any
 from textrbl_ds._util.files import PathLike
 from textrbl_ds.baselines.detectors.heads import HEADS
 from textrbl_ds.baselines.detectors.shipped import WEIGHTS
-from textrbl_ds.errors import InputError, did_you_mean, within
+from textrbl_ds.errors import InputError, within
+from textrbl_ds.spotting import models
 from textrbl_ds.spotting.detection import Detector
 
 
@@ -56,25 +57,15 @@ def load_detector(
     """A function from a `Frame` to its `Detections`.
 
     Args:
-        detector: A name in `DETECTORS`, `onnx:PATH_OR_HUB_FILE`, `module:function`, or such a function itself.
+        detector: A name in `DETECTORS`, `ppocr`, `onnx:PATH_OR_HUB_FILE`, `module:function`, or such a function itself.
         weights: For a named detector, a file from `train` in place of the shipped one.
-        device: For a neural detector: `cpu`, `cuda` or `cuda:N`.
+        device: For a network: `cpu`, `cuda` or `cuda:N`.
         side: The longer side at which a network sees frames.
     """
     within("--side", side or 32, 32, 8192)
     if isinstance(detector, str) and detector in DETECTORS:
         return DETECTORS[detector](DetectorOptions(None if weights is None else Path(weights), device, side))
-    if isinstance(detector, str) and ":" not in detector:
-        choices = ", ".join([*DETECTORS, "truth", "onnx:MODEL", "module:function"])
-        raise InputError(
-            f"There is no detector {detector!r}.{did_you_mean(detector, DETECTORS)} Choose from: {choices}."
-        )
+    loaded = models.load_detector(detector, side, device, others=[*DETECTORS, "truth"])
     if weights is not None:
         raise InputError(f"--weights is for {', '.join(DETECTORS)}; this detector brings its own.")
-    if isinstance(detector, str) and detector.startswith("onnx:"):
-        from textrbl_ds.spotting.onnx_model import OnnxDetector
-
-        return OnnxDetector(detector.removeprefix("onnx:"), side)
-    from textrbl_ds.spotting.plugin import Plugin
-
-    return Plugin(detector)
+    return loaded

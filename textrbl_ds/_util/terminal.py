@@ -20,6 +20,7 @@ OptionalDataset = Annotated[
     str | None,
     typer.Option("--dataset", metavar="PATH", help="A dataset folder, or its Hub id.", show_default=DEFAULT_FOLDER),
 ]
+Level = Annotated[str, typer.Option(metavar="line|word", help="A box for each line, or for each word.")]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, show_default="the first free from 7860")]
 Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Threads to use.", show_default="every core")]
 

@@ -1,12 +1,17 @@
-"""A DB-style ONNX model as a detector, with PP-OCR's own rules for turning its map into boxes."""
+"""ONNX models, and a DB-style one as a detector, with PP-OCR's own rules for turning its map into boxes."""
 
+import logging
+import re
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
 
 from textrbl_ds import geometry
+from textrbl_ds._util import parallel
 from textrbl_ds._util.arrays import Array, Floats
 from textrbl_ds.dataset import hub
 from textrbl_ds.errors import InputError
@@ -18,6 +23,7 @@ from textrbl_ds.video.frames import Frame
 _MEAN, _DEVIATION = 255 * np.array([[0.485, 0.456, 0.406], [0.229, 0.224, 0.225]], np.float32)[:, :, None, None]
 MIN_KERNEL_SIDE = 3  # map pixels
 MAX_CANDIDATES = 3000
+_CPU, _CUDA = "CPUExecutionProvider", "CUDAExecutionProvider"
 
 
 @dataclass(frozen=True)
@@ -69,25 +75,60 @@ def _model_file(name: str) -> str:
         raise InputError(f"{name}: no such file, and the Hub did not give it ({hub.cause_of(error)}).") from None
 
 
-class OnnxDetector:
-    def __init__(self, name: str, side: int | None = None) -> None:
+def _providers(device: str | None, available: list[str]) -> list[Any]:
+    if not (match := re.fullmatch(r"cpu|cuda(?::(\d+))?", device or "cuda")):
+        raise InputError(f"--device is {device!r}; give cpu, cuda or cuda:N.")
+    if device != "cpu" and _CUDA in available:
+        # Every size of input would otherwise be benchmarked anew.
+        return [(_CUDA, {"device_id": int(match[1] or 0), "cudnn_conv_algo_search": "HEURISTIC"}), _CPU]
+    if device not in (None, "cpu"):
+        logging.getLogger(__name__).info("ONNX models run on the CPU. For CUDA, install onnxruntime-gpu.")
+    return [_CPU]
+
+
+class OnnxModel:
+    """A network's first output for one input, on a GPU if ONNX Runtime has one. Several threads may call it."""
+
+    def __init__(self, name: str, device: str | None = None) -> None:
         import onnxruntime
 
         onnxruntime.disable_telemetry_events()
-        self._name, self._side, file = name, side, _model_file(name)
+        file, providers = _model_file(name), _providers(device, onnxruntime.get_available_providers())
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = parallel.cores()
+        # Idle threads that spin would take the cores from decoding and tracking.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:
-            self._session = onnxruntime.InferenceSession(file, providers=["CPUExecutionProvider"])
+            self._session = onnxruntime.InferenceSession(file, options, providers=providers)
         except Exception as error:  # its errors share no other base
             raise InputError(f"{name}: this is not an ONNX model that can be run ({error}).") from None
+        self._input = self._session.get_inputs()[0].name
+
+    def __call__(self, planes: Array) -> Array:
+        return np.asarray(self._session.run(None, {self._input: planes})[0])
+
+
+class OnnxDetector:
+    """`side` is the longer side at which it sees a frame, or a function of the frame's size that gives it."""
+
+    thread_safe = True
+
+    def __init__(
+        self,
+        name: str,
+        side: int | Callable[[geometry.Size], int] | None = None,
+        rules: BoxRules | None = None,
+        device: str | None = None,
+    ) -> None:
+        self._name, self._side, self._rules, self._model = name, side, rules or BoxRules(), OnnxModel(name, device)
 
     def __call__(self, frame: Frame) -> Detections:
-        image, back = fitted(frame.rgb, self._side, 32)
+        image, back = fitted(frame.rgb, self._side(frame.size) if callable(self._side) else self._side, 32)
         planes = (np.ascontiguousarray(image.transpose(2, 0, 1)[::-1]) - _MEAN) / _DEVIATION
         try:
-            output = self._session.run(None, {self._session.get_inputs()[0].name: planes[None]})[0]
-            probability = output.reshape(image.shape[:2])
+            probability = self._model(planes[None]).reshape(image.shape[:2])
         except Exception as error:
             raise InputError(
                 f"{self._name}: it does not map an image of any size to a text map of that size ({error})."
             ) from None
-        return boxes_in(probability, BoxRules()).scaled(back)
+        return boxes_in(probability, self._rules).scaled(back)
