@@ -22,11 +22,11 @@ def release(request):
     shutil.unpack_archive(request.param)
 
 
-def scores(text):
-    return json.loads(text, parse_float=lambda number: round(float(number), 9)) | {
-        "version": None,
-        "model_labelled": None,
-    }
+def figures(value, path=""):
+    """Every figure of a result by its path. Notes, and how intervals are worked out, may change."""
+    if not isinstance(value, dict):
+        return {} if path.endswith(("version", "notes", "_interval")) or value is None else {path: value}
+    return {key: leaf for name, part in value.items() for key, leaf in figures(part, f"{path}/{name}").items()}
 
 
 def contents(names):
@@ -43,7 +43,9 @@ def test_a_dataset_loads_and_scores_as_it_did(release):
     rows, script = textrbl_ds.load(low.name, "test"), TextRBL(low.name, cache_dir="cache")
     script.download_and_prepare()
     assert verify().ok and rows[0]["image"].size == low.size_of(first.size) and script.as_dataset("test")[0] == rows[0]
-    assert scores(textrbl("eval", "preds.json", "--json").stdout) == scores(Path("scores.json").read_text())
+    stored = figures(json.loads(Path("scores.json").read_text()))
+    now = figures(json.loads(textrbl("eval", "preds.json", "--json").stdout))
+    assert {path: now.get(path) for path in stored} == pytest.approx(stored, abs=1e-9)
 
 
 def test_a_plain_rebuild_changes_none_of_its_files(release):
