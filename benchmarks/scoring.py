@@ -14,7 +14,8 @@ from textrbl_ds import Boxes, geometry, write_boxes
 from textrbl_ds.dataset.manifest import Manifest, Parameters, StoredFile, VideoEntry, difficulty_of
 from textrbl_ds.eval import evaluate
 from textrbl_ds.eval.comparison import Difference
-from textrbl_ds.eval.metrics.intervals import f_intervals, pooled_f
+from textrbl_ds.eval.metrics.figures import FIGURES
+from textrbl_ds.eval.metrics.intervals import f_intervals
 
 HOTCOCO = """
 import sys
@@ -171,7 +172,7 @@ def simulated_counts(random, videos, models):
 def calibration(trials=2000):
     random = np.random.default_rng(106)
     different = np.mean([Difference.of(*simulated_counts(random, 37, 2)).better is not None for _ in range(trials)])
-    true_f = pooled_f(simulated_counts(random, 1_000_000, 1)[0].sum(0))
+    true_f = FIGURES["f"].mean(simulated_counts(random, 1_000_000, 1)[0].sum(0))
     spans = np.array([f_intervals(simulated_counts(random, 37, 1)[0])[0] for _ in range(trials)])
     covered = np.mean((spans[:, 0] <= true_f) & (true_f <= spans[:, 1]))
     show(

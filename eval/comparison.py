@@ -12,13 +12,14 @@ from textrbl_ds.defaults import DEFAULT_FOLDER
 from textrbl_ds.errors import InputError
 from textrbl_ds.eval.evaluation import evaluate
 from textrbl_ds.eval.metrics import intervals
+from textrbl_ds.eval.metrics.figures import FIGURES, Figure, figure_named
 from textrbl_ds.eval.results import Evaluation, Interval
 
 MIN_VIDEOS = 6  # with fewer, even winning every video is within chance
 
 
 class Difference(msgspec.Struct, frozen=True):
-    """In all-frame F."""
+    """Of two models in one figure."""
 
     a: float
     b: float
@@ -28,46 +29,63 @@ class Difference(msgspec.Struct, frozen=True):
     better: str | None  # "a" or "b"; None if the difference is within chance
 
     @classmethod
-    def of(cls, a: Ints, b: Ints) -> "Difference":
-        """From counts `[video, config, (tp, fp, fn)]`."""
-        f_a, f_b = (float(intervals.pooled_f(counts.sum(0))) for counts in (a, b))
-        p = intervals.paired_p_value(a, b)
-        better = None if p > intervals.LEVEL else "a" if f_a > f_b else "b"
-        return cls(f_a, f_b, f_a - f_b, intervals.difference_interval(a, b), p, better)
+    def of(cls, a: Ints, b: Ints, figure: Figure = FIGURES["f"]) -> "Difference":
+        """From the figure's counts, `[video, config, count]`."""
+        first, second = (float(figure.mean(counts.sum(0))) for counts in (a, b))
+        p = intervals.paired_p_value(a, b, figure)
+        better = None if p > intervals.LEVEL else "a" if (first > second) == figure.is_share else "b"
+        return cls(first, second, first - second, intervals.difference_interval(a, b, figure), p, better)
 
 
 class Comparison(msgspec.Struct, frozen=True):
     """What `compare` returns."""
 
     verdict: str
-    overall: Difference  # of the mean over the configs that both have
+    overall: Difference  # of the mean over the configs in which both have the figure
     configs: dict[str, Difference]
     videos: int
     fingerprint: str
     model_labelled: float | None  # as in `Evaluation`
+    metric: str = FIGURES["f"].path  # the figure's place in a config's scores
+    notes: list[str] = []
 
 
 def video_counts(
-    result: Evaluation, configs: Sequence[str], frames: str = "all", videos: Sequence[str] | None = None
+    result: Evaluation, configs: Sequence[str], part: str = "all", videos: Sequence[str] | None = None
 ) -> Ints:
-    """`[video, config, (tp, fp, fn)]` on the "first" or on "all" frames."""
+    """`[video, config, count]`, for the `part` of a `Figure`: "first", "all", "end_to_end" or "reading"."""
     tables = [result.configs[config].breakdowns["video"] for config in configs]
-    counts = [
-        [getattr(table[video], frames) for table in tables] for video in (tables[0] if videos is None else videos)
-    ]
-    return np.array([[(count.tp, count.fp, count.fn) for count in row] for row in counts])
+    names = tables[0] if videos is None else videos
+    return np.array([[getattr(table[video], part).counts for table in tables] for video in names])
 
 
-def compare_results(a: Evaluation, b: Evaluation, names: tuple[str, str] = ("A", "B")) -> Comparison:
-    """`compare` for two evaluations on the same labels. The verdict calls them by `names`."""
+def _comparable_configs(
+    a: Evaluation, b: Evaluation, names: tuple[str, str], figure: Figure
+) -> tuple[list[str], list[str]]:
+    """Those in which both have the figure, and the others that both have."""
     if a.fingerprint != b.fingerprint or a.protocol != b.protocol:
         raise InputError(f"{names[0]} and {names[1]} were scored on different labels or protocols. Score both again.")
-    if not (configs := [config for config in a.configs if config in b.configs]):
+    if not (common := [config for config in a.configs if config in b.configs]):
         raise InputError(
             f"{names[0]} has {', '.join(a.configs)} and {names[1]} has {', '.join(b.configs)}: no config in common."
         )
-    counts_a, counts_b = video_counts(a, configs), video_counts(b, configs)
-    overall = Difference.of(counts_a, counts_b)
+    lacking = {
+        config: name
+        for name, result in zip(names, (a, b))
+        for config in common
+        if figure.of(result.configs[config]) is None
+    }
+    if len(lacking) == len(common):
+        raise InputError(f"{lacking[common[0]]} has no figure for {figure.title}, which needs {figure.needs}.")
+    return [config for config in common if config not in lacking], list(lacking)
+
+
+def compare_results(a: Evaluation, b: Evaluation, names: tuple[str, str] = ("A", "B"), metric: str = "f") -> Comparison:
+    """`compare` for two evaluations on the same labels. The verdict calls them by `names`."""
+    figure = figure_named(metric)
+    configs, left_out = _comparable_configs(a, b, names, figure)
+    counts_a, counts_b = (video_counts(result, configs, figure.part) for result in (a, b))
+    overall = Difference.of(counts_a, counts_b, figure)
     if overall.better:
         winner, loser = names if overall.better == "a" else names[::-1]
         verdict = f"{winner} is better than {loser} (p = {overall.p_value:.3g})."
@@ -77,8 +95,11 @@ def compare_results(a: Evaluation, b: Evaluation, names: tuple[str, str] = ("A",
         )
     else:
         verdict = f"The difference between {names[0]} and {names[1]} is within chance (p = {overall.p_value:.3g})."
-    each = {config: Difference.of(counts_a[:, [n]], counts_b[:, [n]]) for n, config in enumerate(configs)}
-    return Comparison(verdict, overall, each, a.videos, a.fingerprint, a.model_labelled)
+    each = {config: Difference.of(counts_a[:, [n]], counts_b[:, [n]], figure) for n, config in enumerate(configs)}
+    notes = [*a.notes, *b.notes, *(f"{config} is left out: a model has no figure there." for config in left_out)]
+    return Comparison(
+        verdict, overall, each, a.videos, a.fingerprint, a.model_labelled, figure.path, [*dict.fromkeys(notes)]
+    )
 
 
 def compare(a: Any, b: Any, dataset: PathLike = DEFAULT_FOLDER, **options: Any) -> Comparison:

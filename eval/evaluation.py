@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,7 +10,7 @@ import msgspec
 import numpy as np
 
 from textrbl_ds import __version__
-from textrbl_ds._util.arrays import find
+from textrbl_ds._util.arrays import Ints, find
 from textrbl_ds._util.files import PathLike
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.dataset import Dataset
@@ -20,19 +21,39 @@ from textrbl_ds.eval.inputs.predictions import by_config, lined_up
 from textrbl_ds.eval.inputs.truth import Truth, dataset_truth, file_truth
 from textrbl_ds.eval.matching.batches import added, counted_in_batches
 from textrbl_ds.eval.matching.hits import PROTOCOLS, Matching
-from textrbl_ds.eval.metrics import detection, intervals
+from textrbl_ds.eval.metrics import detection, reading
 from textrbl_ds.eval.metrics.agreement import ious_with, partners_by_overlap
 from textrbl_ds.eval.metrics.average_precision import Verdicts, precision_curves, verdicts
-from textrbl_ds.eval.metrics.detection import Tally
+from textrbl_ds.eval.metrics.breakdowns import Bins, breakdowns, by_video, part_of
 from textrbl_ds.eval.metrics.tracking import TrackSums, track_sums, tracking_scores
-from textrbl_ds.eval.results import ConfigScores, Counts, Evaluation, Tracking
+from textrbl_ds.eval.results import ConfigScores, Evaluation, Tracking
 from textrbl_ds.outputs import check_output, starts_with
 
 
 class _Counted(NamedTuple):
-    tally: Tally
+    """What one batch of videos adds to a config's scores."""
+
+    tables: dict[str, Ints]  # `[video, bin, count]` under the names of `Part`'s fields
+    by_iou: Ints
+    dropped: int
     verdicts: Verdicts | None
     tracks: TrackSums | None
+
+
+def _counted(matching: Matching, truth: Truth, config: str, metrics: Collection[str], reads: bool) -> _Counted:
+    bins = Bins(matching, truth, config)
+    tables = bins.totals(detection.detection(matching))._asdict()
+    if reads:
+        spellings = reading.Spellings(matching)
+        tables["end_to_end"] = bins.totals(reading.end_to_end(matching, spellings)).all
+        tables["reading"] = bins.totals(reading.reading(matching, spellings)).all
+    return _Counted(
+        tables,
+        detection.counts_by_iou(matching),
+        int(matching.dropped.sum()),
+        verdicts(matching) if "ap" in metrics else None,
+        track_sums(matching) if "tracking" in metrics else None,
+    )
 
 
 def _manual_miou(predicted: Boxes, truth: Truth, config: str) -> float | None:
@@ -44,33 +65,35 @@ def _manual_miou(predicted: Boxes, truth: Truth, config: str) -> float | None:
 
 
 def _config_scores(
-    predicted: Boxes, truth: Truth, config: str, protocol: str, metrics: Collection[str]
+    predicted: Boxes, truth: Truth, config: str, protocol: str, metrics: Collection[str], reads: bool
 ) -> ConfigScores:
-    def count(matching: Matching) -> _Counted:
-        return _Counted(
-            detection.tally(matching, truth.first, truth.scale_of(config)),
-            verdicts(matching) if "ap" in metrics else None,
-            track_sums(matching) if "tracking" in metrics else None,
-        )
-
+    count = partial(_counted, truth=truth, config=config, metrics=metrics, reads=reads)
     batches = counted_in_batches(truth.in_config(truth.boxes, config), predicted, protocol, count)
-    tallies, ranked, tracks = zip(*batches)
-    total = added(tallies)
+    parts, by_iou, dropped, ranked, tracks = zip(*batches)
+    tables = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    whole = part_of(by_video(tables), is_bin=False)
     curves = precision_curves(ranked) if all(ranked) else None
-    spreads = intervals.f_intervals(total.videos[:, :1], total.videos[:, 1:])
-    first, every = (Counts.of(tp, fp, fn, span) for (tp, fp, fn), span in zip(total.videos.sum(0).tolist(), spreads))
     return ConfigScores(
-        first=first,
-        all=every,
+        first=whole.first,
+        all=whole.all,
         ap50=None if curves is None else float(curves[0].mean()),
         ap=None if curves is None else float(curves.mean()),
         tracking=tracking_scores(added(tracks), protocol) if all(tracks) else Tracking(),
-        end_to_end=detection.end_to_end(total),
+        end_to_end=whole.end_to_end,
+        reading=whole.reading,
         miou=_manual_miou(predicted, truth, config),
-        f_by_iou=detection.f_by_iou(total),
-        dropped=total.dropped,
-        breakdowns=detection.breakdowns(total, truth),
+        f_by_iou=detection.f_by_iou(np.sum(by_iou, axis=0)),
+        dropped=sum(dropped),
+        breakdowns=breakdowns(tables, truth),
     )
+
+
+def _configs_that_read(predictions: Mapping[str, Boxes], truth: Truth) -> set[str]:
+    """Those with transcripts on both sides. A method that reads, but found nothing in a config, scores 0 there."""
+    transcribed = {name for name, boxes in predictions.items() if reading.has_transcripts(boxes)}
+    if not transcribed or not reading.has_transcripts(truth.boxes):
+        return set()
+    return transcribed | {name for name, boxes in predictions.items() if not len(boxes)}
 
 
 def _lacking(predicted: Boxes, metrics: Collection[str]) -> Iterator[str]:
@@ -94,7 +117,10 @@ def score(
     order = sorted(predictions, key=lambda name: (places.get(name, len(places)), name))
     ready = {name: lined_up(predictions[name], truth, name, declared, notes) for name in order}
     notes += [note for boxes in ready.values() for note in _lacking(boxes, metrics)]
-    configs = {name: _config_scores(boxes, truth, name, protocol, metrics) for name, boxes in ready.items()}
+    reads = _configs_that_read(ready, truth)
+    configs = {
+        name: _config_scores(boxes, truth, name, protocol, metrics, name in reads) for name, boxes in ready.items()
+    }
     raw = configs[RAW].all.f if RAW in configs else None
     for name, scores in configs.items():
         if name != RAW and raw is not None and scores.all.f is not None:
@@ -165,11 +191,11 @@ def evaluate(
         check_output(report, "a report of textrbl's", starts_with(b"<title>textrbl"))
     icdar = protocol == "icdar"
     with ThreadPoolExecutor(1) as pool:
-        reading = pool.submit(by_config, predictions, config)
+        loading = pool.submit(by_config, predictions, config)
         labels = dataset_truth(Dataset(dataset), split, icdar) if truth is None else file_truth(truth, frames, icdar)
-    result = score(reading.result(), labels, protocol, wanted, declared)
+    result = score(loading.result(), labels, protocol, wanted, declared)
     if report is not None:
         from textrbl_ds.eval.reporting.report import write_report
 
-        write_report(Path(report), result, reading.result(), labels, declared)
+        write_report(Path(report), result, loading.result(), labels, declared)
     return result

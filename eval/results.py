@@ -20,24 +20,67 @@ def model_labelled(share: float) -> str:
 
 
 class Counts(msgspec.Struct, frozen=True):
+    """Precision, recall and F, and what they are made of: boxes, or under `cleval` characters."""
+
     precision: float | None
     recall: float | None
     f: float | None
     tp: int
     fp: int
     fn: int
-    f_interval: Interval | None = None  # 95%, by resampling videos
+    f_interval: Interval | None = None  # 95%, over videos
+    # CLEval's penalties, which come off `tp`: the first for recall, the second for precision.
+    splits: int | None = None
+    merges: int | None = None
 
     @classmethod
-    def of(cls, tp: int, fp: int, fn: int, f_interval: Interval | None = None) -> "Counts":
-        return cls(ratio(tp, tp + fp), ratio(tp, tp + fn), ratio(2 * tp, 2 * tp + fp + fn), tp, fp, fn, f_interval)
+    def of(cls, tp: int, fp: int, fn: int, splits: int | None = None, merges: int | None = None) -> "Counts":
+        """The scores of these counts, without an interval."""
+        precise, recalled = max(tp - (merges or 0), 0), max(tp - (splits or 0), 0)
+        f = 2 * precise * recalled / max(precise * (tp + fn) + recalled * (tp + fp), 1) if tp + fp + fn else None
+        return cls(ratio(precise, tp + fp), ratio(recalled, tp + fn), f, tp, fp, fn, None, splits, merges)
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """As `of` takes them."""
+        return self.tp, self.fp, self.fn, *(() if self.splits is None else (self.splits, self.merges or 0))
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """How well the matched boxes are read, of those whose truth has a transcript."""
+
+    accuracy: float | None
+    cer: float | None  # the character error rate, which can pass 1
+    track_accuracy: float | None
+    boxes: int
+    right: int
+    characters: int  # of the truth
+    edits: int
+    tracks: int
+    right_tracks: int  # those whose most frequent reading is the true one
+    accuracy_interval: Interval | None = None
+    cer_interval: Interval | None = None
+    track_accuracy_interval: Interval | None = None
+
+    @classmethod
+    def of(cls, boxes: int, right: int, characters: int, edits: int, tracks: int, right_tracks: int) -> "Reading":
+        """The scores of these counts, without intervals."""
+        figures = ratio(right, boxes), ratio(edits, characters), ratio(right_tracks, tracks)
+        return cls(*figures, boxes, right, characters, edits, tracks, right_tracks)
+
+    @property
+    def counts(self) -> tuple[int, ...]:
+        """As `of` takes them."""
+        return self.boxes, self.right, self.characters, self.edits, self.tracks, self.right_tracks
 
 
 class Part(msgspec.Struct, frozen=True):
-    """One row of a breakdown."""
+    """One row of a breakdown. Where it holds no truth, its figures are None."""
 
     first: Counts
     all: Counts
+    end_to_end: Counts | None = None
+    reading: Reading | None = None
 
 
 class Tracking(msgspec.Struct, frozen=True):
@@ -57,12 +100,14 @@ class ConfigScores(msgspec.Struct, frozen=True, kw_only=True):
     ap50: float | None = None
     ap: float | None = None
     tracking: Tracking = Tracking()
+    # These two need transcripts on both sides.
     end_to_end: Counts | None = None
+    reading: Reading | None = None
     miou: float | None = None  # against the dataset's manual subset
     drop_from_raw: float | None = None  # in all-frame F
     f_by_iou: dict[str, float | None] = {}
     dropped: int = 0  # unmatched predictions inside ignored boxes
-    # By "difficulty", "scene", "lighting", "height" and "video".
+    # By "difficulty", "scene", "lighting", "height", "smear" and "video".
     breakdowns: dict[str, dict[str, Part]] = {}
 
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from textrbl_ds._util.arrays import Ints, distinct
+from textrbl_ds._util.arrays import Floats, Ints, distinct
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.boxes.keys import major, minor, pack
 from textrbl_ds.dataset import Dataset, in_config
@@ -50,6 +50,7 @@ class Truth:
     labelled: Ints | None = None
     groups: Mapping[str, list[str | None]] = field(default_factory=dict)  # each video's difficulty, scene ...
     own_image_ids: Mapping[int, tuple[str, int]] = field(default_factory=dict)
+    smears: Mapping[str, Floats] = field(default_factory=dict)  # by config; one value a record of the label file
     dataset: Dataset | None = None
     split: str | None = None
 
@@ -77,6 +78,10 @@ class Truth:
 
     def in_config(self, boxes: Boxes, config: str) -> Boxes:
         return in_config(boxes, self.scale_of(config), self.sizes_in(config))
+
+    def smear_of(self, boxes: Boxes, config: str) -> Floats | None:
+        """In Raw pixels, for some of `self.boxes`; None for a config that has no smear."""
+        return self.smears[config][boxes.record - 1] if config in self.smears else None
 
     @cached_property
     def images(self) -> tuple[Ints, tuple[str, ...], Ints]:
@@ -107,9 +112,10 @@ class Truth:
 
 
 def dataset_truth(dataset: Dataset, split: str, quads: bool = False) -> Truth:
-    """One split's labels. Only the `icdar` protocol needs their `quads`."""
+    """One split's labels. The default protocol does not need their `quads`."""
     entries = sorted(dataset.videos(split), key=lambda entry: entry.video_id)
-    videos, boxes = tuple(entry.video_id for entry in entries), dataset.labels(split, quads)
+    videos, stored = tuple(entry.video_id for entry in entries), dataset.labels_with_smear(split, quads)
+    boxes = stored.boxes
     boxes.refuse(boxes.video_numbers(dict.fromkeys(videos, 0)) < 0, "the manifest does not list {video}. Build again.")
     start = np.array([entry.start for entry in entries])
     described = [(e.video_id, e.start, e.end, e.size, e.source_sha256, e.difficulty) for e in entries]
@@ -125,6 +131,7 @@ def dataset_truth(dataset: Dataset, split: str, quads: bool = False) -> Truth:
         sizes=np.array([entry.size for entry in entries]),
         fingerprint=sha256(repr(key_parts).encode()).hexdigest()[:16],
         groups={name: [getattr(entry, name) for entry in entries] for name in ("difficulty", "scene", "lighting")},
+        smears=stored.smears,
         dataset=dataset,
         split=split,
     )

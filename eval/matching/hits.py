@@ -7,7 +7,7 @@ import numpy as np
 from textrbl_ds._util.arrays import Flags, run_starts
 from textrbl_ds._util.assignment import best_matching, first_fit
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.eval.matching.overlaps import Overlaps, find_overlaps, in_frame_order
+from textrbl_ds.eval.matching.overlaps import MAX_OVERLAPS, Overlaps, find_overlaps, in_frame_order
 
 PROTOCOLS = ("textrbl", "icdar")
 MIN_IOU = 0.5
@@ -25,6 +25,7 @@ class Matching:
     scored: Overlaps  # those of a truth that is not ignored and a prediction that is not dropped
     hits: Overlaps
     dropped: Flags
+    videos: range  # the numbers of those that were matched
 
     @property
     def found(self) -> Flags:
@@ -62,16 +63,27 @@ def _longest_chain(pairs: Overlaps) -> int:
     return int(np.diff(pairs.truth[breaks], append=pairs.truth[-1] + 1).max())
 
 
-def match(truth: Boxes, predicted: Boxes, protocol: str = "textrbl") -> Matching:
-    """Both are under one numbering of videos, and `truth` is `in_frame_order`."""
+def match(
+    truth: Boxes, predicted: Boxes, protocol: str = "textrbl", videos: range | None = None, limit: int = MAX_OVERLAPS
+) -> Matching:
+    """Pair the predictions with the truths that they hit.
+
+    Args:
+        truth: `in_frame_order`.
+        predicted: Under the same numbering of videos.
+        protocol: `textrbl` or `icdar`.
+        videos: The numbers of the videos that the boxes are from; by default all.
+        limit: With more overlapping pairs, `TooManyOverlaps` is raised.
+    """
     icdar = protocol == "icdar"
     predicted = in_frame_order(predicted, keep_file_order=icdar)
-    overlaps = find_overlaps(truth, predicted, quads=icdar)
+    overlaps = find_overlaps(truth, predicted, icdar, limit)
     ignored = truth.ignore[overlaps.truth]
     dropped = np.zeros(len(predicted), dtype=bool)
     dropped[overlaps.predicted[ignored & (overlaps.inside > MAX_INSIDE + ROUNDING)]] = True
     pairs = overlaps[~ignored & (overlaps.iou > MIN_IOU + ROUNDING) & ~(icdar & dropped[overlaps.predicted])]
     hits = pairs[most_hits(pairs, protocol, ~dropped[pairs.predicted] if dropped.any() else None)]
     dropped[hits.predicted] = False
+    del pairs
     scored = overlaps[~ignored & ~dropped[overlaps.predicted]] if ignored.any() else overlaps
-    return Matching(protocol, truth, predicted, overlaps, scored, hits, dropped)
+    return Matching(protocol, truth, predicted, overlaps, scored, hits, dropped, videos or range(len(truth.videos)))

@@ -9,8 +9,12 @@ from textrbl_ds._util.arrays import Flags, Floats, Ints, ranges, run_starts
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError
 
-MAX_OVERLAPS = 50_000_000
+MAX_OVERLAPS = 10_000_000  # in one video; scoring takes up to 180 bytes for each
 _CHUNK = 1 << 15  # pairs at a time: few enough to stay in the cache
+
+
+class TooManyOverlaps(InputError):
+    """More pairs of boxes overlap than can be scored at once."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,8 @@ class Overlaps:
         return len(self.iou)
 
     def __getitem__(self, rows: Flags | Ints) -> "Overlaps":
+        if rows.dtype == bool and rows.all():
+            return self
         at = np.flatnonzero(rows) if rows.dtype == bool else rows
         return Overlaps(self.truth[at], self.predicted[at], self.iou[at], self.inside[at])
 
@@ -46,7 +52,7 @@ def _edges(boxes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     return x.copy(), y.copy(), x + width, y + height
 
 
-def find_overlaps(truth: Boxes, predicted: Boxes, quads: bool = False) -> Overlaps:
+def find_overlaps(truth: Boxes, predicted: Boxes, quads: bool = False, limit: int = MAX_OVERLAPS) -> Overlaps:
     """Both are `in_frame_order`, under one numbering of videos."""
     truth_keys, keys = truth.frame_keys, predicted.frame_keys
     frames = np.flatnonzero(run_starts(truth_keys))
@@ -74,8 +80,9 @@ def find_overlaps(truth: Boxes, predicted: Boxes, quads: bool = False) -> Overla
         near = np.flatnonzero(shared > 0)
         t, p, shared = t[near], p[near], shared[near]
         parts.append((t, p, shared / (area_a[t] + area_b[p] - shared), shared / area_b[p]))
-        if (found := found + len(t)) > MAX_OVERLAPS:
-            raise InputError(
-                f"{predicted.source}: over {MAX_OVERLAPS:,} pairs of boxes overlap. Remove duplicates first."
+        if (found := found + len(t)) > limit:
+            raise TooManyOverlaps(
+                f"{predicted.source}: over {limit:,} pairs of a true and a predicted box overlap in"
+                f" {truth.videos[truth.video[low]]!r}. Remove duplicate boxes, or cut the video into several."
             )
     return Overlaps(*map(np.concatenate, zip(*parts)))

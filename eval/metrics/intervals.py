@@ -1,84 +1,111 @@
-"""Uncertainty from resampling videos. Frames of one video are not independent, so they are never resampled.
+"""Uncertainty from the differences between videos. Frames of one video are not independent, so they stay together.
 
-Counts are `[video, config, (tp, fp, fn)]`, and the statistic is the mean over configs of the pooled F.
+Counts are `[video, config, count]`, and a figure is the mean over configs of a statistic of the pooled counts.
 """
 
-from statistics import NormalDist
+from collections.abc import Callable
 
 import numpy as np
 
 from textrbl_ds._util.arrays import Array, Floats, scramble
+from textrbl_ds.eval.metrics.figures import FIGURES, Figure
 from textrbl_ds.eval.results import Interval
 
 LEVEL = 0.05
-RESAMPLES = 2000
+SWAPS = 2000  # random ones in the paired test
 _BLOCK = 1 << 18  # draws at a time
+_ANGLES = np.linspace(0, np.pi / 2, 1001)
+_COSINES = np.cos((_ANGLES[1:] + _ANGLES[:-1]) / 2)
 
 
-def pooled_f(totals: Array) -> Floats:
-    tp, fp, fn = np.moveaxis(totals, -1, 0)
-    f: Floats = (2 * tp / np.maximum(2 * tp + fp + fn, 1)).mean(-1)
-    return f
+def student_t(freedom: float) -> float:
+    """The two-sided 95% point of Student's t. With t = sqrt(freedom) tan(a), the density of a is cos(a)^(freedom - 1).
+
+    >>> [round(student_t(freedom), 2) for freedom in (1, 5, 1e9)]
+    [12.71, 2.57, 1.96]
+    """
+    freedom = min(freedom, 1000)
+    below = np.append(0, np.cumsum(_COSINES ** (freedom - 1)))
+    return float(freedom**0.5 * np.tan(np.interp((1 - LEVEL) * below[-1], below, _ANGLES)))
 
 
-def _draws(first: int, count: int, videos: int) -> Array:
-    """The same pseudo-random 32-bit numbers on every machine, so that a reported interval can be had again."""
-    counter = np.arange(first * videos + 1, (first + count) * videos + 1, dtype=np.uint64)
-    return (scramble(counter * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)).view(np.int64).reshape(count, videos)
+def _effective_count(weights: Floats) -> float:
+    """How many equal weights would be as concentrated as these (Kish)."""
+    return float(weights.sum() ** 2 / (weights**2).sum())
 
 
-def _resampled_totals(counts: Array, with_replacement: bool) -> Floats:
-    """Totals over videos drawn with replacement, or over a random half."""
-    videos, flat = len(counts), counts.reshape(len(counts), -1).astype(np.float64)
-    step, totals = max(1, _BLOCK // videos), []
-    for first in range(0, RESAMPLES, step):
-        draws = _draws(first, count := min(step, RESAMPLES - first), videos)
-        if with_replacement:
-            picks = (draws * videos >> 32) + np.arange(count)[:, None] * videos
-            totals.append(np.bincount(picks.ravel(), minlength=draws.size).reshape(count, videos) @ flat)
-        else:
-            totals.append((draws & 1) @ flat)
-    return np.concatenate(totals).reshape(RESAMPLES, *counts.shape[1:])
+def _value_and_margin(counts: Array, statistic: Callable[[Array], Floats]) -> tuple[float, float] | None:
+    """The statistic and the half-width of its interval, by the jackknife; None if it rests on one video.
+
+    A few long or unusual videos can decide the figure, so the degrees of freedom follow how many videos its variance
+    comes from (Satterthwaite), and how many its boxes come from.
+    """
+    sizes = counts.reshape(len(counts), -1).sum(1, dtype=np.float64)
+    counts, sizes, total = counts[sizes > 0], sizes[sizes > 0], counts.sum(0)
+    if len(counts) < 2:
+        return None
+    value = float(statistic(total))
+    squares = (statistic(total - counts) - value) ** 2
+    if np.isnan(squares).any():
+        return None
+    if not squares.any():
+        return value, 0.0
+    freedom = max(1, min(_effective_count(squares) + 1, _effective_count(sizes) - 1))
+    return value, student_t(freedom) * float(squares.sum() * (1 - 1 / len(counts))) ** 0.5
 
 
-def _tail(videos: int) -> float:
-    """Hesterberg's expanded percentile: with few videos the plain 2.5% gives too narrow an interval."""
-    z, freedom = NormalDist().inv_cdf(1 - LEVEL / 2), videos - 1
-    t = z + (z**3 + z) / (4 * freedom) + (5 * z**5 + 16 * z**3 + 3 * z) / (96 * freedom**2)
-    return NormalDist().cdf(-t * (videos / freedom) ** 0.5)
-
-
-def _percentiles(values: Floats, videos: int) -> Interval:
-    ordered, skip = np.sort(values), int(_tail(videos) * len(values))
-    return float(ordered[skip]), float(ordered[-1 - skip])
+def interval(counts: Array, figure: Figure = FIGURES["f"]) -> Interval | None:
+    """The 95% interval of a figure. It is laid out on the scale on which a share, or a rate, has an even variance."""
+    if (found := _value_and_margin(counts, figure.mean)) is None:
+        return None
+    value, margin = found
+    if not margin:
+        return value, value
+    if not figure.is_share:
+        root, spread = value**0.5, margin / (2 * value**0.5)
+        return max(root - spread, 0) ** 2, (root + spread) ** 2
+    if value in (0, 1):  # CLEval's penalties can hold a figure at its end
+        return max(value - margin, 0), min(value + margin, 1)
+    angle, spread = np.arcsin(value**0.5), margin / (2 * (value * (1 - value)) ** 0.5)
+    low, high = (np.sin(np.clip([angle - spread, angle + spread], 0, np.pi / 2)) ** 2).tolist()
+    return low, high
 
 
 def f_intervals(*counts: Array) -> list[Interval | None]:
-    """One for each of several tables over the same videos; None where fewer than two have anything to count."""
-    together = np.stack(counts, axis=1)
-    together = together[together.reshape(len(together), -1).any(1)]
-    if len(together) < 2:
-        return [None] * len(counts)
-    totals = _resampled_totals(together, with_replacement=True)
-    # A resample of only empty videos has no F.
-    samples = [totals[:, n][totals[:, n].any((1, 2))] for n in range(len(counts))]
-    return [_percentiles(pooled_f(sample), len(together)) if len(sample) else None for sample in samples]
+    """`interval` of F, for each of several tables."""
+    return [interval(table) for table in counts]
 
 
-def difference_interval(a: Array, b: Array) -> Interval | None:
-    if len(a) < 2:
+def difference_interval(a: Array, b: Array, figure: Figure = FIGURES["f"]) -> Interval | None:
+    """The 95% interval of how far the figure of `a` is above that of `b`, on the same videos."""
+
+    def difference(totals: Array) -> Floats:
+        return figure.mean(totals[..., 0, :, :]) - figure.mean(totals[..., 1, :, :])
+
+    if (found := _value_and_margin(np.stack([a, b], axis=1), difference)) is None:
         return None
-    f = pooled_f(_resampled_totals(np.stack([a, b], axis=1), with_replacement=True))
-    return _percentiles(f[:, 0] - f[:, 1], len(a))
+    limit = 1.0 if figure.is_share else np.inf
+    return max(found[0] - found[1], -limit), min(found[0] + found[1], limit)
 
 
-def paired_p_value(a: Array, b: Array) -> float:
+def _random_halves(counts: Array) -> Floats:
+    """Totals over random halves of the videos: the same on every machine, so that a p-value can be had again."""
+    videos, flat = len(counts), counts.reshape(len(counts), -1).astype(np.float64)
+    step, totals = max(1, _BLOCK // videos), []
+    for first in range(0, SWAPS, step):
+        counter = np.arange(first * videos + 1, min(first + step, SWAPS) * videos + 1, dtype=np.uint64)
+        draws = (scramble(counter * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(32)).view(np.int64)
+        totals.append((draws.reshape(-1, videos) & 1) @ flat)
+    return np.concatenate(totals).reshape(SWAPS, *counts.shape[1:])
+
+
+def paired_p_value(a: Array, b: Array, figure: Figure = FIGURES["f"]) -> float:
     """How often swapping the two models' results on a random half of the videos gives as large a difference."""
     change, videos = b - a, len(a)
-    exact = 2**videos <= RESAMPLES
-    if exact:
+    if 2**videos <= SWAPS:
         swapped = np.tensordot(np.arange(2**videos)[:, None] >> np.arange(videos) & 1, change, axes=1)
     else:
-        swapped = np.concatenate([np.zeros((1, *a.shape[1:])), _resampled_totals(change, with_replacement=False)])
-    differences = abs(pooled_f(a.sum(0) + swapped) - pooled_f(b.sum(0) - swapped))
-    return float((differences >= differences[0] - 1e-12).mean())
+        swapped = np.concatenate([np.zeros((1, *a.shape[1:])), _random_halves(change)])
+    differences = abs(figure.mean(a.sum(0) + swapped) - figure.mean(b.sum(0) - swapped))
+    # A swap that leaves one model without a figure is no evidence of a difference.
+    return float(1 - (differences < differences[0] - 1e-12).mean())

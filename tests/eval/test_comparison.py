@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pytest
 from helpers import own_labels, textrbl, write_json
 
 from textrbl_ds.eval import compare
@@ -23,7 +24,7 @@ def test_equal_models_are_called_different_one_time_in_twenty_and_a_better_one_i
 
 def test_an_interval_follows_videos_not_frames():
     counts = models(np.random.default_rng(1))[0]
-    assert f_intervals(counts) == f_intervals(counts * 1000)
+    assert f_intervals(counts)[0] == pytest.approx(f_intervals(counts * 1000)[0])
     assert f_intervals(counts[:1]) == [None]
 
 

@@ -101,6 +101,11 @@ def best_matching(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     return taken
 
 
+def largest_matching_size(rows: Ints, columns: Ints) -> int:
+    """The most edges that one matching can have."""
+    return int(best_matching(rows, columns, np.ones(len(rows))).sum())
+
+
 def first_fit(rows: Ints, columns: Ints) -> Flags:
     """The edges that are taken by going through them in order and taking each whose ends are both free."""
     taken = ~(is_shared(rows) | is_shared(columns))
