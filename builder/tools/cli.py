@@ -95,12 +95,21 @@ def show(
 @app.command(rich_help_panel="Exchange")
 def export(
     format: Annotated[
-        str, typer.Option(metavar="NAME", help="records, coco, mot, icdar-image, icdar-video, cvat or paddleocr.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="records, coco, mot, icdar-image, icdar-video, cvat or paddleocr; or crops of the text alone.",
+        ),
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A new folder.")],
-    config: Annotated[str, typer.Option(metavar="NAME")] = RAW,
+    config: Annotated[
+        str | None, typer.Option(metavar="NAME", help="For crops, a list.", show_default=f"{RAW}; for crops, all")
+    ] = None,
     split: Annotated[str | None, typer.Option(metavar="NAME", show_default="all whose labels are not hidden")] = None,
     images: Annotated[bool, typer.Option(help="Write the frames too.")] = True,
+    height: Annotated[
+        int | None, typer.Option(metavar="PIXELS", help="Of every crop.", show_default="that of its text")
+    ] = None,
     dataset: terminal.DatasetOption = DEFAULT_FOLDER,
     as_json: terminal.AsJson = False,
 ) -> None:
@@ -108,11 +117,14 @@ def export(
     from textrbl_ds.builder.tools import exporting
 
     with terminal.progress_bars() as progress:
-        made = exporting.export(format, out, dataset, config=config, split=split, images=images, progress=progress)
+        made = exporting.export(
+            format, out, dataset, config=config, split=split, images=images, height=height, progress=progress
+        )
     if as_json:
         terminal.print_json(made)
     else:
-        terminal.say(f"Wrote {made.boxes:,} boxes to {made.labels}, and {made.frames:,} frames.")
+        kind = "crops" if format == "crops" else "frames"
+        terminal.say(f"Wrote {made.boxes:,} boxes to {made.labels}, and {made.frames:,} {kind}.")
 
 
 @app.command(rich_help_panel="Exchange")

@@ -7,10 +7,11 @@ from textrbl_ds._util import parallel
 from textrbl_ds._util.files import PathLike, creating_folder, safe_stem
 from textrbl_ds._util.progress import Progress, silent, stepper
 from textrbl_ds.boxes import Boxes
+from textrbl_ds.builder.tools import crops
 from textrbl_ds.dataset import Dataset
 from textrbl_ds.dataset.manifest import VideoEntry
 from textrbl_ds.defaults import DEFAULT_FOLDER, RAW
-from textrbl_ds.errors import one_of
+from textrbl_ds.errors import InputError, one_of, within
 from textrbl_ds.formats import Labels, write_labels
 
 # Where each format's labels go in the export's folder.
@@ -22,14 +23,33 @@ LABELS = {
     "icdar-video": "labels",
     "cvat": "labels",
     "mot": "labels",
+    "crops": crops.INDEX,
 }
 
 
 @dataclass(frozen=True)
 class Export:
     labels: Path
-    frames: int
+    frames: int  # images written: frames, or crops
     boxes: int
+
+
+def _export_crops(
+    out: Path,
+    source: Dataset,
+    splits: list[str],
+    config: str | None,
+    height: int | None,
+    images: bool,
+    progress: Progress,
+) -> Export:
+    names = (config or "").replace(",", " ").split() or source.configs
+    configs = [source.config(name).name for name in dict.fromkeys(names)]
+    if height is not None:
+        within("--height", height, *crops.HEIGHTS)
+    with creating_folder(out) as folder:
+        boxes = crops.write_crops(folder, source, splits, configs, height, images, progress)
+    return Export(out / crops.INDEX, boxes * len(configs) * images, boxes)
 
 
 def export(
@@ -37,9 +57,10 @@ def export(
     out: PathLike,
     dataset: PathLike = DEFAULT_FOLDER,
     *,
-    config: str = RAW,
+    config: str | None = None,
     split: str | None = None,
     images: bool = True,
+    height: int | None = None,
     progress: Progress = silent,
 ) -> Export:
     """Write a dataset's labels and frames for another tool. A failed export leaves nothing, so it can be repeated.
@@ -48,13 +69,19 @@ def export(
         format: One of `LABELS`.
         out: A new or empty folder.
         dataset: A folder, or a Hub id.
-        config: Whose frames and pixels.
+        config: Whose frames and pixels; by default Raw. `crops` takes several with commas, and by default all.
         split: By default all whose labels are not hidden.
         images: Copy the frames too, as they are stored and under their source numbers.
+        height: Of `crops`, in pixels. By default each has the size of its text in its config.
         progress: Told of the frames that are written.
     """
     source, labels_name = Dataset(dataset), LABELS[one_of("format", format, LABELS)]
     splits = [split] if split else source.manifest.open_splits
+    if format == "crops":
+        return _export_crops(Path(out), source, splits, config, height, images, progress)
+    if height is not None:
+        raise InputError("--height goes with --format crops.")
+    config = config or RAW
     entries = [entry for name in splits for entry in source.videos(name)]
     labels = Labels(
         source.in_config(Boxes.concat([source.labels(name) for name in splits]), config),
