@@ -1,13 +1,21 @@
 """The core's one command."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from textrbl_ds._util import terminal
+from textrbl_ds.errors import InputError
 
 app = typer.Typer()
+
+
+def _size(text: str) -> tuple[int, int]:
+    if not (match := re.fullmatch(r"([1-9][0-9]{0,5})x([1-9][0-9]{0,5})", text.lower())):
+        raise InputError(f"--size is {text!r}. Give the width and height in pixels, as in 1280x720.")
+    return int(match[1]), int(match[2])
 
 
 @app.command(rich_help_panel="Exchange")
@@ -17,14 +25,25 @@ def convert(
     ],
     out: Annotated[Path, typer.Argument(help="Records go to .json, .jsonl, .csv or .parquet.")],
     format: Annotated[
-        str, typer.Option(metavar="NAME", help="records, coco, mot, icdar-image, icdar-video, cvat or paddleocr.")
+        str,
+        typer.Option(
+            metavar="NAME",
+            help="records, coco, mot, icdar-image, icdar-video, cvat, paddleocr, mmocr or yolo-obb.",
+        ),
     ] = "records",
+    source_format: Annotated[
+        str | None,
+        typer.Option("--from", metavar="NAME", help="The format of IN.", show_default="what its content shows"),
+    ] = None,
+    size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="The frame size, where IN gives none and a format needs one.")
+    ] = None,
     as_json: terminal.AsJson = False,
 ) -> None:
     """Convert a label file to another format."""
     from textrbl_ds.formats import conversion
 
-    boxes = conversion.convert(source, out, format)
+    boxes = conversion.convert(source, out, format, source_format=source_format, size=_size(size) if size else None)
     if as_json:
         terminal.print_json({"out": out, "format": format, "records": len(boxes), "videos": boxes.videos})
     else:

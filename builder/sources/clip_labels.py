@@ -11,6 +11,8 @@ from textrbl_ds.boxes.keys import pack
 from textrbl_ds.builder.sources.clips import Clip
 from textrbl_ds.errors import InputError
 from textrbl_ds.formats import Labels
+from textrbl_ds.formats.cvat import FRAME_NAME
+from textrbl_ds.formats.parsing.names import place_of
 from textrbl_ds.tracking.keyframes import with_ids
 from textrbl_ds.video.base import Video
 from textrbl_ds.video.reading import video_id_of
@@ -48,17 +50,46 @@ def _check_gap(boxes: Boxes, clip: Clip, video: ImageSequence) -> None:
         )
 
 
-def _own_boxes(labels: Labels, clip: Clip, video: Video) -> Boxes:
+def _by_picture(labels: Labels, clip: Clip, video: Video) -> Labels | None:
+    """The labels by frame, if they all name pictures of this footage, as formats that know only images do."""
+    boxes, whole = labels.boxes, labels.whole_tracks
+    if isinstance(video, ImageSequence):
+        frames = {place_of(video_id_of(file)): number for number, file in enumerate(video.files)}
+    else:
+        matches = filter(None, map(FRAME_NAME.fullmatch, {*labels.frames, *boxes.videos}))
+        frames = {(match[0], 0): int(match[1]) for match in matches}
+        # CVAT's other formats list every frame of a task, as its own does.
+        whole = len(frames) > 1 and len(frames) == 1 + max(frames.values()) - min(frames.values())
+    places = zip(map(boxes.videos.__getitem__, boxes.video.tolist()), boxes.frame.tolist())
+    if not frames or ((numbers := np.array([frames.get(place, -1) for place in places], dtype=np.int64)) < 0).any():
+        return None
+    shown = [frames[name, n] for name, own in labels.frames.items() for n in own if (name, n) in frames]
+    return replace(labels, boxes=replace(boxes, frame=numbers), frames={clip.video_id: shown}, whole_tracks=whole)
+
+
+def _of_clip(labels: Labels, clip: Clip, video: Video) -> Labels:
+    """With the clip's frame numbers, under its name alone."""
     boxes = labels.boxes
     boxes.refuse(boxes.frame < 0, "a label file needs a frame number; image_id is for predictions.")
-    implied = video_id_of(clip.label_file)
+    is_named = not {clip.video_id, video_id_of(clip.label_file)}.isdisjoint(boxes.videos)
+    if by_picture := (clip.is_photograph or not is_named) and _by_picture(labels, clip, video):
+        labels = by_picture
+    else:
+        _check_names(labels, clip, video)
+    size = next((labels.sizes[name] for name in (clip.video_id, *boxes.videos) if name in labels.sizes), None)
+    frames = labels.frames.get(next(iter(boxes.videos), clip.video_id), labels.frames.get(clip.video_id))
+    return replace(
+        labels,
+        boxes=replace(labels.boxes, videos=(clip.video_id,), video=np.zeros(len(boxes), dtype=np.int64)),
+        frames={clip.video_id: frames} if frames else {},
+        sizes={clip.video_id: size} if size else {},
+    )
+
+
+def _check_names(labels: Labels, clip: Clip, video: Video) -> None:
+    boxes, implied = labels.boxes, video_id_of(clip.label_file)
     if clip.is_photograph and len(boxes.videos) == 1:
         implied = boxes.videos[0]
-    if isinstance(video, ImageSequence) and clip.video_id not in boxes.videos and implied not in boxes.videos:
-        # Image tools name each frame's file.
-        numbers = boxes.video_numbers({video_id_of(file): number for number, file in enumerate(video.files)})
-        if (numbers >= 0).all():
-            return replace(boxes, frame=numbers, videos=(clip.video_id,), video=np.zeros(len(boxes), dtype=np.int64))
     if isinstance(video, ImageSequence) and video.gaps:
         _check_gap(boxes, clip, video)
     # Other tools name the video as it was uploaded, so their file of one video belongs to the one beside it.
@@ -66,12 +97,11 @@ def _own_boxes(labels: Labels, clip: Clip, video: Video) -> Boxes:
     mine = boxes.video_numbers(dict.fromkeys((clip.video_id, implied, *uploaded), 0)) == 0
     wanted = literal(repr(clip.video_id))
     boxes.refuse(~mine, f"it is of the video {{video}}, but lies beside {wanted}. Correct video_id, or leave it out.")
-    return replace(boxes, videos=(clip.video_id,), video=np.zeros(len(boxes), dtype=np.int64))
 
 
-def _resized(boxes: Boxes, size: geometry.Size, video: Video, percent: bool) -> Boxes:
+def _resized(boxes: Boxes, size: geometry.Size, video: Video) -> Boxes:
     x, y = video.size[0] / size[0], video.size[1] / size[1]
-    if abs(x / y - 1) > MAX_ASPECT_ERROR and not percent:
+    if abs(x / y - 1) > MAX_ASPECT_ERROR:
         sizes = "{} x {} frames, but {} is {} x {}".format(*size, video.path.name, *video.size)
         raise InputError(f"{boxes.source}: it was made on {sizes}: a turned or cropped copy. Label the file itself.")
     return boxes.scaled(x, y)
@@ -130,16 +160,16 @@ def read_clip_labels(
 ) -> ClipLabels | None:
     """None if the file holds no box. `earlier` is the last build's labels, whose IDs are kept."""
     labels = clip.read_labels()
-    boxes, complete, notes = _own_boxes(labels, clip, video), labels.complete, []
+    labels = _of_clip(labels.sized(dict.fromkeys(labels.unsized, video.size)), clip, video)
+    boxes, complete, notes = labels.boxes, labels.complete, list(labels.notes)
     if clip.is_photograph:
         # Its boxes are all its text, and none at all is an answer too.
         labels, complete, retrack = replace(labels, whole_tracks=True), True, False
     if boxes.outside.all() and not labels.whole_tracks:
         return None
-    size = next((labels.sizes[name] for name in (clip.video_id, *labels.boxes.videos) if name in labels.sizes), None)
-    if size and size != video.size:
-        boxes = _resized(boxes, size, video, labels.percent)
-        notes += [] if labels.percent else ["boxes scaled from {} x {}".format(*size)]
+    if (size := labels.sizes.get(clip.video_id, video.size)) != video.size:
+        boxes = _resized(boxes, size, video)
+        notes.append("boxes scaled from {} x {}".format(*size))
     if labels.fps and abs(labels.fps - video.fps) * video.length / video.fps > 0.5:
         boxes, complete = _retimed(boxes, labels.fps, video), False
         notes.append(f"frames mapped from {labels.fps:g} fps")
@@ -151,11 +181,9 @@ def read_clip_labels(
     _check_against(boxes, video, complete)
     if not complete:
         boxes = with_ids(boxes, earlier)
-    start = 0 if labels.whole_tracks and complete else int(boxes.frame[~boxes.outside].min())
+    start = 0 if labels.whole_tracks and complete else int(boxes.frame.min())
     end = video.length - 1
-    # A file that names each frame's image has no frame numbers of its own.
-    covered = labels.frames.get(next(iter(labels.boxes.videos), clip.video_id)) if len(labels.frames) == 1 else None
-    if covered and (complete or labels.sparse):
+    if (covered := labels.frames.get(clip.video_id)) and (complete or labels.sparse):
         start, end = max(start, min(covered)), min(end, max(covered))
     return ClipLabels(boxes.sorted(), complete, _trimmed(range(start, end + 1), clip, video), tuple(notes))
 

@@ -13,7 +13,10 @@ from textrbl_ds.builder.sources.label_files import by_footage, label_files_in, s
 from textrbl_ds.builder.sources.settings import SPLIT_NAMES, Settings
 from textrbl_ds.dataset.manifest import MANIFEST
 from textrbl_ds.errors import InputError
-from textrbl_ds.formats import Labels, read_labels
+from textrbl_ds.formats import Labels, labels_of
+from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.names import in_folder
+from textrbl_ds.formats.parsing.surroundings import Surroundings
 from textrbl_ds.outputs import MANUAL, ORIGINALS, REFERENCE
 from textrbl_ds.video.reading import open_video, video_id_of
 from textrbl_ds.video.sequence import image_files
@@ -91,7 +94,10 @@ class _Labellers:
                 for f in files
                 if self._may_label(images, f)
             ]
-            found = {name: list(parts) for name, parts in shared_labels(few, names, notes).items()}
+            # A file that lists one stem in several folders names each after its folder too.
+            spellings = {name: name for name in names} | {in_folder(images.name, name): name for name in names}
+            shared = shared_labels(few, spellings, notes)
+            found = {name: list(shared[spelling]) for spelling, name in spellings.items() if spelling in shared}
         nearness = {file.parent: (False, 0, False) for parts in found.values() for file, _ in parts}
         nearness = {folder: self._nearness(images, folder) for folder in nearness}
         for name, parts in found.items():
@@ -101,7 +107,8 @@ class _Labellers:
 
 
 def _frames_clip(folder: Path, files: list[Path]) -> Clip:
-    labels = Labels.merge([read_labels(file) for file in files])
+    around = Surroundings(str(folder))
+    labels = labels_of([Document(str(file), file.read_bytes(), around) for file in files])
     every_frame = len(files) == len(image_files(folder))
     return Clip(video_id_of(folder), folder, (folder,), gathered=replace(labels, whole_tracks=every_frame))
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from textrbl_ds._util import parallel
-from textrbl_ds._util.files import PathLike, creating_folder, safe_stem
+from textrbl_ds._util.files import PathLike, creating_folder
 from textrbl_ds._util.progress import Progress, silent, stepper
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.tools import crops
@@ -13,6 +13,7 @@ from textrbl_ds.dataset.manifest import VideoEntry
 from textrbl_ds.defaults import DEFAULT_FOLDER, RAW
 from textrbl_ds.errors import InputError, one_of, within
 from textrbl_ds.formats import Labels, write_labels
+from textrbl_ds.formats.mot import sequence_name
 
 # Where each format's labels go in the export's folder.
 LABELS = {
@@ -23,8 +24,11 @@ LABELS = {
     "icdar-video": "labels",
     "cvat": "labels",
     "mot": "labels",
+    "mmocr": "annotations.json",
+    "yolo-obb": "labels",
     "crops": crops.INDEX,
 }
+_YOLO_SPLITS = {"train": "train", "validation": "val", "test": "test"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +54,15 @@ def _export_crops(
     with creating_folder(out) as folder:
         boxes = crops.write_crops(folder, source, splits, configs, height, images, progress)
     return Export(out / crops.INDEX, boxes * len(configs) * images, boxes)
+
+
+def _write_yolo_lists(folder: Path, labels: Labels, videos: dict[str, list[VideoEntry]]) -> None:
+    """Ultralytics' `data.yaml`, and the list of each split's images that it names. It needs a train and a val."""
+    for split, name in _YOLO_SPLITS.items():
+        images = (labels.image_file(entry.video_id, frame) for entry in videos.get(split, ()) for frame in entry.frames)
+        (folder / f"{name}.txt").write_text("".join(f"./{image}\n" for image in images), encoding="utf-8")
+    lists = "".join(f"{name}: {name}.txt\n" for name in _YOLO_SPLITS.values())
+    (folder / "data.yaml").write_text(f"{lists}names:\n  0: text\n")
 
 
 def export(
@@ -95,7 +108,7 @@ def export(
 
     def write_frames(entry: VideoEntry) -> None:
         for index, _, image in source.images(entry, config):
-            mot_name = f"images/{safe_stem(entry.video_id)}/{index + 1:06}{labels.image_ending}"
+            mot_name = f"images/{sequence_name(entry.video_id)}/{index + 1:06}{labels.image_ending}"
             path = folder / (mot_name if format == "mot" else labels.image_file(entry.video_id, index))
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(image)
@@ -103,5 +116,7 @@ def export(
 
     with creating_folder(Path(out)) as folder:
         write_labels(labels, folder / labels_name, format)
+        if format == "yolo-obb":
+            _write_yolo_lists(folder, labels, {name: source.videos(name) for name in splits})
         parallel.each(write_frames, entries if images else [])
     return Export(Path(out) / labels_name, total, int((~labels.boxes.outside).sum()))

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Hashable
 from functools import lru_cache
+from hashlib import sha256
 from itertools import chain
+from typing import Any
 from unicodedata import normalize
 
 import numpy as np
@@ -14,6 +16,7 @@ NO_ID = -1
 MAX_FRAME = 100_000_000
 MAX_COORDINATE = 10_000_000
 MAX_WHOLE = 2**53
+FIRST_WORD_ID = 2**48
 PERSON, MODEL = "person", "model"  # the values of `origin`
 
 # What each column of `Boxes` holds where a record is silent.
@@ -39,7 +42,8 @@ QUAD_COLUMNS = ("x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4")
 BOX_COLUMNS = (("x", "y", "width", "height"), ("x", "y", "w", "h"), ("left", "top", "width", "height"))
 CORNER_COLUMNS = (("x1", "y1", "x2", "y2"), ("xmin", "ymin", "xmax", "ymax"), ("left", "top", "right", "bottom"))
 COORDINATES = frozenset(chain(QUAD_COLUMNS, *BOX_COLUMNS, *CORNER_COLUMNS))
-_SPELLINGS = {name.replace("_", ""): name for name in (*FIELDS, *COORDINATES)} | {"trackid": "instance_id"}
+_SPELLINGS = {name.replace("_", ""): name for name in (*FIELDS, *COORDINATES)}
+_SPELLINGS |= {"trackid": "instance_id"} | dict.fromkeys(("utf8string", "transcription", "transcript"), "text")
 
 
 @lru_cache(256)
@@ -54,3 +58,11 @@ def name_of(value: object) -> str:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     return normalize("NFC", str(value).strip())
+
+
+def number_of(value: Any) -> float:
+    """An ID as a number. One that is a word gets it from its spelling alone, so that it is the same in every file."""
+    try:
+        return float(value)
+    except ValueError:
+        return FIRST_WORD_ID + int.from_bytes(sha256(value.strip().encode()).digest()[:6])

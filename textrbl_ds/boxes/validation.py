@@ -5,7 +5,6 @@ import reprlib
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from hashlib import sha256
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NoReturn
@@ -28,6 +27,7 @@ from textrbl_ds.boxes.fields import (
     QUAD_COLUMNS,
     field_name,
     name_of,
+    number_of,
 )
 from textrbl_ds.errors import InputError
 
@@ -133,13 +133,9 @@ class _Reader:
         return np.where(missing, -1, values).astype(np.int64)
 
     def id_number(self, value: object) -> float:
-        """An ID that is a word gets a number from its spelling alone, so that it is the same in every file."""
-        if not isinstance(value, str):
-            return float(value)  # type: ignore[arg-type]
-        with suppress(ValueError):
-            return float(value)
-        number = 2**48 + int.from_bytes(sha256(value.strip().encode()).digest()[:6])
-        self.id_names[number] = value.strip()
+        """`number_of`, which remembers the words."""
+        if isinstance(number := number_of(value), int):
+            self.id_names[number] = str(value).strip()
         return number
 
     def vectors(self, name: str, width: int, wanted: str) -> Floats:
@@ -245,7 +241,7 @@ def validated(columns: Mapping[str, Any], source: str, video_id: str | None) -> 
         return None
     readers: dict[str, Callable[[str], Array]] = {
         "frame": lambda name: reader.whole_numbers(name, 0, MAX_FRAME),
-        "image_id": lambda name: reader.whole_numbers(name, 0, MAX_WHOLE),
+        "image_id": lambda name: reader.whole_numbers(name, 0, MAX_WHOLE, number_of),
         "instance_id": lambda name: reader.whole_numbers(name, -MAX_WHOLE, MAX_WHOLE - 1, reader.id_number),
         "text": reader.texts,
         "score": reader.scores,

@@ -1,21 +1,23 @@
-"""Label files. A format is a module with `claims(document)`, `read(document)` and, if it can, `write(labels, path)`."""
+"""Label files: reading whichever format a file is, and writing. `detection` has the table of formats."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
-from importlib import import_module
 from pathlib import Path
-from types import ModuleType
 
 import numpy as np
 
 from textrbl_ds._util.files import PathLike
 from textrbl_ds.boxes import Boxes
-from textrbl_ds.errors import InputError, one_of
+from textrbl_ds.dataset.configs import CONFIG_NAME, stated_scale
+from textrbl_ds.defaults import RAW
+from textrbl_ds.errors import InputError
 from textrbl_ds.formats import records
-from textrbl_ds.formats.labels import Labels
-from textrbl_ds.formats.parsing import folders
-from textrbl_ds.formats.parsing.document import Document, without_gc
+from textrbl_ds.formats.detection import FORMATS, Files, declared, detected, having, module_of
+from textrbl_ds.formats.labels import Labels, log_notes
+from textrbl_ds.formats.parsing.document import Document, source_of, without_gc
+from textrbl_ds.formats.parsing.folders import LABEL_SUFFIXES, documents_in, is_collection
+from textrbl_ds.formats.parsing.lines import Lines
+from textrbl_ds.geometry import Size
 
 __all__ = [
     "FORMATS",
@@ -23,6 +25,7 @@ __all__ = [
     "Labels",
     "format_of",
     "in_pixels",
+    "labels_of",
     "read_boxes",
     "read_labels",
     "read_submission",
@@ -30,135 +33,150 @@ __all__ = [
     "write_labels",
 ]
 
-# A file is read by the first that claims it.
-FORMATS = {
-    "td500": "td500",
-    "coco": "coco",
-    "labelme": "labelme",
-    "bovtext": "bovtext",
-    "label-studio": "label_studio",
-    "paddleocr": "paddleocr",
-    "records": "records",
-    "cvat": "cvat",
-    "icdar-video": "icdar_video",
-    "mot": "mot",
-    "icdar-image": "icdar_image",
-}
-LABEL_SUFFIXES = (*records.SUFFIXES, ".gt", ".txt", ".xml")
+Sizes = Size | Mapping[str, Size]  # one for all frames, or by video
+_MALFORMED = (KeyError, IndexError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError)
 
 
-@cache
-def _module(name: str) -> ModuleType:
-    return import_module(f"{__name__}.{FORMATS[one_of('format', name, FORMATS)]}")
-
-
-def _documents(path: Path) -> Iterator[Document]:
-    if not path.exists():
-        raise InputError(f"{path}: there is no such file.")
-    if folders.is_collection(path):
-        yield from folders.members(path, LABEL_SUFFIXES)
-    else:
-        yield Document(str(path), path.read_bytes())
-
-
-def _claimant(document: Document) -> str:
-    for name in FORMATS:
-        if _module(name).claims(document):
-            return name
-    if document.suffix == ".csv":
-        return "records"
-    raise document.error(f"this is not a label file of a known format ({', '.join(FORMATS)}).")
-
-
-def _read(document: Document) -> Labels:
-    name = _claimant(document)
+def _read(name: str, files: Files) -> Labels:
+    documents = files.documents if isinstance(files, Lines) else files
     try:
-        with np.errstate(all="ignore"):
-            labels: Labels = _module(name).read(document)
-    except InputError:
-        raise
-    except (KeyError, IndexError, TypeError, ValueError, AttributeError, ArithmeticError, RecursionError) as error:
+        labels: Labels = module_of(name).read_lines(files) if isinstance(files, Lines) else module_of(name).read(files)
+    except _MALFORMED as error:
+        # Many files are read as one, so only reading each alone finds the one at fault.
+        for document in documents if len(documents) > 1 else ():
+            _read(name, Lines([document]) if isinstance(files, Lines) else [document])
+        if isinstance(error, InputError):
+            raise
         cause = f"{error} is missing" if isinstance(error, KeyError) else str(error)
-        raise document.error(f"it looks like a {name} file but is malformed: {cause}. Export it again.") from None
+        problem = f"it looks like a {name} file but is malformed: {cause}. Export it again."
+        raise InputError(f"{source_of(documents)}: {problem}") from None
     return labels
 
 
-def _merged(parts: list[Labels], path: Path) -> Labels:
-    if len(parts) == 1:
-        return parts[0]
-    owners: dict[tuple[str, int | None], str] = {}
-    for part in parts:
-        for video in part.boxes.videos:
-            only = part.frames[video][0] if len(part.frames.get(video, ())) == 1 else None
-            if (other := owners.setdefault((video, only), part.boxes.source)) != part.boxes.source and video:
-                raise InputError(f"{other} and {part.boxes.source} both hold labels of {video!r}. Keep one.")
-    labels = Labels.merge(parts)
-    labels.boxes.refuse_repeated_ids()
-    return replace(labels, boxes=replace(labels.boxes, source=str(path)))
+def _by_format(documents: Sequence[Document], format: str | None) -> list[tuple[str, Files]]:
+    with np.errstate(all="ignore"):
+        return declared(documents, format) if format else detected(documents)
+
+
+def _merged(parts: Sequence[tuple[str, Files]], source: str) -> Labels:
+    with np.errstate(all="ignore"):
+        return Labels.merge([_read(*part) for part in parts], source)
+
+
+def labels_of(documents: Sequence[Document], format: str | None = None) -> Labels:
+    """Like `read_labels`, of files that are in memory."""
+    return _merged(_by_format(documents, format), source_of(documents))
 
 
 def format_of(path: Path) -> str:
-    """The name of the format that claims one file."""
-    return _claimant(Document(str(path), path.read_bytes()))
+    """The name of one file's format."""
+    return _by_format([Document(str(path), path.read_bytes())], None)[0][0]
 
 
-def read_labels(path: PathLike) -> Labels:
-    """A label file of any format, or a folder or zip of them."""
-    with without_gc():
-        return _merged([_read(document) for document in _documents(Path(path))], Path(path))
+def read_labels(path: PathLike, format: str | None = None) -> Labels:
+    """Like `read_boxes`, with all else that the files say. The caller shows its `notes`."""
+    with without_gc(), documents_in(Path(path)) as documents:
+        return labels_of(documents, format)
 
 
-def read_boxes(path: PathLike) -> Boxes:
-    """The records of a label file.
+def read_boxes(path: PathLike, format: str | None = None, size: Sizes | None = None) -> Boxes:
+    """The records of a label file. What is passed over, such as points and circles, is logged.
 
     Args:
-        path: A file of any of `FORMATS`, recognised by its content, or a folder or zip of them.
+        path: A file of any of `FORMATS`, or a folder or zip of them.
+        format: One of `FORMATS`; by default the content tells.
+        size: The frames' width and height, or those of each video, for a file that gives only shares of them.
 
     Raises:
-        InputError: Naming the file and the record that cannot be read.
+        InputError: Naming the file and the record that cannot be read, or the formats that the file could be.
     """
-    return in_pixels(read_labels(path)).boxes
+    labels = in_pixels(read_labels(path, format), size)
+    log_notes(labels.notes)
+    return labels.boxes
 
 
-def in_pixels(labels: Labels) -> Labels:
-    """`labels`, unless they need their video to become pixels."""
-    if labels.percent:
+def in_pixels(labels: Labels, sizes: Sizes | None = None) -> Labels:
+    """`labels`, with `sizes` where they state none. It raises if they still need a size to become pixels."""
+    if sizes is not None:
+        videos = (*labels.boxes.videos, *labels.frames)
+        labels = labels.sized(sizes if isinstance(sizes, Mapping) else dict.fromkeys(videos, sizes))
+    if not labels.percent:
+        return labels
+    unsized = set(labels.unsized)
+    if wanting := [video for video in labels.boxes.videos if video in unsized]:
         raise InputError(
-            f"{labels.boxes.source}: its boxes are percentages and it gives no frame size. Put it beside its video, and"
-            " use `textrbl track` or `textrbl build`."
+            f"{labels.boxes.source}: its boxes are fractions or percentages, and it gives no frame size for"
+            f" {wanting[0]!r}. Pass --size WxH to `textrbl convert`, or put it beside its footage for `textrbl build`."
         )
-    return labels
+    return replace(labels, percent=False, sizes={v: size for v, size in labels.sizes.items() if v not in unsized})
 
 
-def read_submission(path: PathLike, shown_as: str | None = None) -> dict[str | None, Boxes]:
-    """A prediction file by config; the key is None where the file names none. Messages call it `shown_as`."""
-    with without_gc():
-        parts = []
-        for document in _documents(Path(path)):
-            if shown_as:
-                document = Document(document.name.replace(str(path), shown_as), document.data)
-            if _claimant(document) == "records" and not folders.is_collection(Path(path)):
-                return records.read_configs(document)
-            parts.append(_read(document))
-        return {None: in_pixels(_merged(parts, Path(shown_as or path))).boxes}
+def _by_config(documents: Sequence[Document]) -> dict[str | None, list[Document]]:
+    """The files of a folder or zip, by the config that each one or its folder is named after, if all are."""
+    groups: dict[str | None, list[Document]] = {}
+    for document in documents:
+        *folders, _ = document.name.removeprefix(f"{document.around.name if document.around else ''}/").split("/")
+        config = next((name for name in (*folders[:2], document.stem) if CONFIG_NAME.fullmatch(name)), None)
+        if config is None:
+            return {None: list(documents)}
+        groups.setdefault(config.lower(), []).append(document)
+    # Many a video has a name that could be a config's, such as `clip1`.
+    is_sure = any(name in (RAW, "blur") or (stated_scale(str(name)) or 1) > 1 for name in groups)
+    return groups if is_sure else {None: list(documents)}
+
+
+def read_submission(
+    path: PathLike,
+    shown_as: str | None = None,
+    format: str | None = None,
+    notes: list[str] | None = None,
+    sizes: Sizes | None = None,
+) -> dict[str | None, Boxes]:
+    """A prediction file by config; the key is None where the file names none.
+
+    In a folder or zip, the configs may also be the names of its files (`raw.json`) or of its folders (`raw/`).
+
+    Args:
+        path: A file, or a folder or zip of them.
+        shown_as: For an upload, what messages call it. Nothing beside it is then opened.
+        format: One of `FORMATS`; by default the content tells.
+        notes: Is given what was passed over; without it, that is logged.
+        sizes: As in `in_pixels`.
+    """
+    passed_over: list[str] = []
+
+    def read(documents: Sequence[Document]) -> dict[str | None, Boxes]:
+        parts = _by_format(documents, format)
+        if parts[0][0] == "records" and len(documents) == 1:
+            return records.read_configs(documents[0], passed_over)
+        labels = in_pixels(_merged(parts, source_of(documents)), sizes)
+        passed_over.extend(labels.notes)
+        return {None: labels.boxes}
+
+    with without_gc(), documents_in(Path(path), shown_as) as documents:
+        groups = _by_config(documents) if is_collection(Path(path)) else {None: documents}
+        configs = {own or config: boxes for config, group in groups.items() for own, boxes in read(group).items()}
+        if any(boxes.videos == (config,) for config, boxes in configs.items() if config in groups):
+            configs = read(documents)  # they were the names of videos after all
+    (log_notes if notes is None else notes.extend)(passed_over)
+    return configs
 
 
 def write_labels(labels: Labels, path: PathLike, format: str = "records") -> None:
     """Like `write_boxes`, with the frame sizes and empty frames that some formats can state."""
-    module = _module(format)
-    if not hasattr(module, "write"):
-        writable = [name for name in FORMATS if hasattr(_module(name), "write")]
-        raise InputError(f"The {format} format can be read but not written. Choose from: {', '.join(writable)}.")
+    if not hasattr(module_of(format), "write"):
+        raise InputError(f"The {format} format can be read but not written. Choose from: {', '.join(having('write'))}.")
     with without_gc():
-        module.write(labels, Path(path))
+        module_of(format).write(labels, Path(path))
 
 
-def write_boxes(boxes: Boxes, path: PathLike, format: str = "records") -> None:
+def write_boxes(boxes: Boxes, path: PathLike, format: str = "records", size: Sizes | None = None) -> None:
     """Write records, replacing whatever is at `path`.
 
     Args:
         boxes: What to write.
         path: For `records`, a .json, .jsonl, .csv or .parquet file; for formats of many files, a folder or zip.
         format: One of `FORMATS` that can be written.
+        size: The frames' width and height, or those of each video. `yolo-obb` needs it; others state it if given.
     """
-    write_labels(Labels(boxes), path, format)
+    write_labels(in_pixels(Labels(boxes), size), path, format)

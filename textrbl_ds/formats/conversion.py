@@ -9,6 +9,8 @@ from textrbl_ds._util.ledger import Ledger
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError
 from textrbl_ds.formats import LABEL_SUFFIXES, format_of, in_pixels, read_labels, write_labels
+from textrbl_ds.formats.labels import log_notes
+from textrbl_ds.geometry import Size
 
 
 def _labels_footage_beside_it(path: Path) -> bool:
@@ -30,13 +32,22 @@ def _move_into(folder: Path, written: Path) -> None:
             (written / name).replace(folder / name)
 
 
-def convert(source: PathLike, out: PathLike, format: str = "records") -> Boxes:
-    """Write a label file of any format in another.
+def convert(
+    source: PathLike,
+    out: PathLike,
+    format: str = "records",
+    *,
+    source_format: str | None = None,
+    size: Size | None = None,
+) -> Boxes:
+    """Write a label file of any format in another. What is passed over is logged.
 
     Args:
         source: A label file, or a folder or zip of them.
         out: A file, or for formats of many files a folder or zip. Only an earlier result is replaced.
         format: One of `FORMATS` that can be written.
+        source_format: One of `FORMATS`; by default the content tells.
+        size: The width and height of frames whose size `source` does not give.
 
     Returns:
         The records that were written.
@@ -44,7 +55,8 @@ def convert(source: PathLike, out: PathLike, format: str = "records") -> Boxes:
     path = Path(out).resolve()
     if Path(source).resolve() == path:
         raise InputError(f"{out}: this is the input. Give the output another name.")
-    labels = in_pixels(read_labels(source))
+    labels = in_pixels(read_labels(source, source_format), size)
+    log_notes(labels.notes)
 
     def is_earlier_result(file: Path) -> bool:
         if file.suffix.lower() == ".zip":

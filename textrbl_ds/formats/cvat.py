@@ -1,161 +1,187 @@
-"""CVAT's XML 1.1, for video (tracks) and for images."""
+"""CVAT's XML 1.1, for video (tracks) and for images, of a job, a task or a project."""
 
-from collections.abc import Iterator
-from pathlib import Path
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from operator import itemgetter
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from textrbl_ds import geometry
-from textrbl_ds._util import escaping
-from textrbl_ds._util.arrays import groups
-from textrbl_ds._util.files import safe_stem
-from textrbl_ds.boxes import NO_ID, Boxes
+from textrbl_ds.boxes import Boxes
 from textrbl_ds.boxes.fields import MODEL
+from textrbl_ds.formats.cvat_writing import EXPORT_STEM, SIDES, write
 from textrbl_ds.formats.labels import Labels
 from textrbl_ds.formats.parsing import shapes
-from textrbl_ds.formats.parsing.document import Document
-from textrbl_ds.formats.parsing.folders import write_one_or_many
+from textrbl_ds.formats.parsing.document import Document, source_of
+from textrbl_ds.formats.parsing.gathering import Gathered
+from textrbl_ds.formats.parsing.names import Place, places_of, stem_of, video_of
+from textrbl_ds.geometry import Size
 
-_SIDES = ("xtl", "ytl", "xbr", "ybr")
+__all__ = ["FRAME_NAME", "claims", "read", "write"]
+
+FRAME_NAME = re.compile(r"frame_([0-9]{6,8})")  # the stem of a video's frame, in all of CVAT's formats
 _OUTLINED = ("box", "polygon", "polyline")
-# Our fields travel as attributes, because CVAT numbers tracks anew and makes every imported shape a keyframe.
-_ATTRIBUTES = {"text": "text", "instance_id": "text", "ignore": "checkbox", "tracked": "text", "origin": "text"}
 _UNMOVED = 0.02  # pixels; CVAT rounds to hundredths
+_MAX_FRAMES = 10**7
+_corners = itemgetter(*SIDES)
 
-_HEAD = """<?xml version="1.0" encoding="utf-8"?>
-<annotations>
-  <version>1.1</version>
-  <meta><task>
-    <name>{}</name><mode>interpolation</mode><start_frame>{}</start_frame><stop_frame>{}</stop_frame>
-    <labels><label><name>text</name><attributes>
-{}
-    </attributes></label></labels>{}
-  </task></meta>"""
-_DECLARATION = (
-    "      <attribute><name>{0}</name><mutable>True</mutable><input_type>{1}</input_type>"
-    "<default_value>{2}</default_value><values>{2}</values></attribute>"
-)
-_SIZE = "\n    <original_size><width>{}</width><height>{}</height></original_size>"
-_VALUES = "".join(f'      <attribute name="{name}">{{}}</attribute>\n' for name in _ATTRIBUTES)
-_CORNERS = " ".join(f'{name}="{shapes.NUMBER}"' for name in _SIDES)
-_POINTS = 'points="{}"'.format(";".join([f"{shapes.NUMBER},{shapes.NUMBER}"] * 4))
-_TRACKED = " ".join([shapes.NUMBER] * 13)  # the confidence, box and quad
+Attributes = dict[Any, Any]
+
+
+@dataclass(frozen=True)
+class _Task:
+    video: str
+    is_video: bool
+    frames: range  # empty if the file does not say
+    size: Size | None
+    offset: int  # a project numbers the frames of each subset's tasks on from one another
 
 
 def claims(document: Document) -> bool:
-    return document.suffix == ".xml" and document.xml.tag == "annotations"
+    """By its root."""
+    return document.root == "annotations"
 
 
-def _geometry(shape: Element) -> dict[str, Any]:
-    if shape.tag != "box":
-        return shapes.outline([point.split(",") for point in shape.attrib["points"].split(";")])
-    left, top, right, bottom = (float(shape.attrib[name]) for name in _SIDES)
-    return shapes.turned_box([left, top, right - left, bottom - top], float(shape.get("rotation", 0)))
-
-
-def _record(shape: Element) -> dict[str, Any]:
-    attributes = {item.attrib["name"]: item.text for item in shape.iter("attribute")}
-    record = {
-        "ignore": str(attributes.get("ignore")).lower() == "true",
-        **_geometry(shape),
-        **shapes.transcript(shapes.text_in(attributes)),
-    }
-    record |= {"instance_id": attributes.get("instance_id"), "keyframe": shape.get("keyframe") != "0"}
-    by_model = attributes.get("origin") == MODEL
-    if tracked := attributes.get("tracked"):
-        # A tracked shape that nobody moved is still a tracked box; a moved one is a person's keyframe, and not lost.
-        confidence, *numbers = map(float, tracked.split())
-        now = record.get("quad") or geometry.quads_of(np.array(record["bbox"])).tolist()
-        if all(abs(a - b) <= _UNMOVED for a, b in zip(now, numbers[4:], strict=True)):
-            record |= {"keyframe": False, "confidence": None if confidence < 0 else confidence, "bbox": numbers[:4]}
-            record |= {"quad": numbers[4:]} if shape.tag == "polygon" else {}
-        else:
-            by_model, record["ignore"] = False, record["ignore"] and confidence != 0
-    return record | {"origin": MODEL} if by_model else record
-
-
-def _track_records(root: Element) -> Iterator[dict[str, Any]]:
-    def placed(shape: Element) -> dict[str, Any]:
-        return _record(shape) | {"frame": int(shape.attrib["frame"]), "outside": shape.get("outside") == "1"}
-
-    tracks = [(track, [placed(shape) for shape in track if shape.tag in _OUTLINED]) for track in root.iter("track")]
-    named = {record["instance_id"] for _, records in tracks for record in records} - {None}
-    spare = 1 + max((int(name) for name in named if name.isdecimal()), default=0) if named else 0
-    for track, records in tracks:
-        key = next((r["instance_id"] for r in records if r["instance_id"]), None) or spare + int(track.attrib["id"])
-        gone = True
-        for record in sorted(records, key=lambda record: record["frame"]):
-            if not record["outside"]:
-                yield {**record, "instance_id": key}
-            elif not gone:
-                yield {"frame": record["frame"], "instance_id": key, "outside": True}
-            gone = record["outside"]
-
-
-def _without_needless_ends(records: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """A track that was split in two ends on the frame where its second half begins."""
-    shown = {(str(record["instance_id"]), record["frame"]) for record in records if not record["outside"]}
-    return [r for r in records if not (r["outside"] and (str(r["instance_id"]), r["frame"]) in shown)]
-
-
-def read(document: Document) -> Labels:
-    root = document.xml
-    if images := root.findall("image"):
-        names = [shapes.stem_of(image.attrib["name"]) for image in images]
-        records = [
-            {**_record(s), "video_id": name, "frame": 0}
-            for name, image in zip(names, images)
-            for s in image
-            if s.tag in _OUTLINED
-        ]
-        sizes = {name: (int(image.attrib["width"]), int(image.attrib["height"])) for name, image in zip(names, images)}
-        return Labels(Boxes.from_records(records, document.name), frames={name: [0] for name in names}, sizes=sizes)
-    source = root.findtext("meta//source")
-    video = shapes.stem_of(source) if source and document.stem == "annotations" else document.stem
-    size = root.find("meta//original_size")
-    sizes = {} if size is None else {video: (int(size.findtext("width", "")), int(size.findtext("height", "")))}
-    start, stop = (int(root.findtext(f"meta//{name}") or -1) for name in ("start_frame", "stop_frame"))
-    step = int((root.findtext("meta//frame_filter") or "step=1").rpartition("=")[2])
-    frames = {video: range(start, stop + 1, step)} if 0 <= start <= stop < 10**7 else {}
-    boxes = Boxes.from_records(_without_needless_ends(list(_track_records(root))), document.name, video)
-    # With a step, the frames between were never shown to anyone, so they are left to the tracker.
-    return Labels(boxes, whole_tracks=step == 1, frames=frames, sizes=sizes, sparse=step > 1)
-
-
-def _shapes(boxes: Boxes, end: int) -> Iterator[str]:
-    """One track's, each followed by an `outside` shape if the next frame has none."""
-    polygon, frames, key = boxes.has_quad.any(), boxes.frame.tolist(), int(boxes.instance_id[0])
-    tag = "polygon" if polygon else "box"
-    name = "" if key == NO_ID else escaping.xml(boxes.id_names.get(key, key))
-    confidences = np.nan_to_num(boxes.confidence, nan=-1)
-    columns = boxes.bbox, boxes.outlines, boxes.text, boxes.ignore, boxes.keyframe, confidences, boxes.model_made
-    for frame, following, row in zip(frames, [*frames[1:], end + 1], zip(*(column.tolist() for column in columns))):
-        (x, y, width, height), quad, text, ignore, keyframe, confidence, by_model = row
-        place = _POINTS.format(*quad) if polygon else _CORNERS.format(x, y, x + width, y + height)
-        tracked = "" if keyframe else _TRACKED.format(confidence, x, y, width, height, *quad)
-        attributes = _VALUES.format(
-            escaping.xml(text or ""), name, str(ignore).lower(), tracked, MODEL if by_model else ""
+def _tasks(document: Document) -> dict[str | None, _Task]:
+    """By their IDs in a project; a single task or job is under None."""
+    meta = document.xml.find("meta")
+    listed = [] if meta is None else meta.findall("project/tasks/task")
+    names = [stem_of(task.findtext("source") or task.findtext("name") or "") for task in listed]
+    uses, offsets, tasks = Counter(names), Counter[str](), {}
+    for task, name in zip(listed, names) if listed else [(Element("meta") if meta is None else meta, "")]:
+        key, source, size = task.findtext("id"), task.findtext(".//source"), task.find(".//original_size")
+        if not listed:
+            key, name = None, stem_of(source) if source and document.stem == EXPORT_STEM else document.stem
+        start, stop = (int(task.findtext(f".//{end}_frame") or -1) for end in ("start", "stop"))
+        step = int((task.findtext(".//frame_filter") or "step=1").rpartition("=")[2])
+        subset = task.findtext("subset", "")
+        tasks[key] = _Task(
+            video_of(f"{name}_{key}" if uses[name] > 1 else name),
+            bool(source) or size is not None or task.findtext(".//mode") == "interpolation",
+            range(start, stop + 1, step) if 0 <= start <= stop < _MAX_FRAMES else range(0, 0, step),
+            None if size is None else (int(size.findtext("width", "")), int(size.findtext("height", ""))),
+            offsets[subset],
         )
-        for at in range(frame, min(following, frame + 2)):
-            state = f'frame="{at}" outside="{at - frame}" occluded="0" keyframe="1" z_order="0"'
-            yield f"    <{tag} {state} {place}>\n{attributes}    </{tag}>"
+        offsets[subset] += max(start, 0) + step * int(task.findtext("size") or 0) if listed else 0
+    return tasks
 
 
-def _xml(video: str, boxes: Boxes, labels: Labels) -> bytes:
-    frames, size = labels.frames_of(video, boxes) or [0], labels.sizes.get(video)
-    declared = [_DECLARATION.format(name, kind, "false" * (kind == "checkbox")) for name, kind in _ATTRIBUTES.items()]
-    extent = _SIZE.format(*size) if size else ""
-    lines = [_HEAD.format(escaping.xml(video), frames[0], frames[-1], "\n".join(declared), extent)]
-    keys = np.where(boxes.instance_id == NO_ID, -2 - np.arange(len(boxes)), boxes.instance_id)
-    for number, (_, rows) in enumerate(groups(keys)):
-        shown = _shapes(boxes[rows], frames[-1])
-        lines += [f'  <track id="{number}" label="text" source="file">', *shown, "  </track>"]
-    return "\n".join([*lines, "</annotations>\n"]).encode()
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self.document, self.found, self.tasks = document, Gathered([document]), _tasks(document)
+        self.used: set[_Task] = set()  # the tasks that are videos
+        self._tracked: dict[int, str] = {}  # our attribute, by row
+        self._polygons: list[int] = []  # those of its rows that are not boxes
+
+    def _task_of(self, element: Element) -> _Task:
+        return self.tasks[None] if None in self.tasks else self.tasks[element.attrib["task_id"]]
+
+    def _add(self, shape: Element, attributes: Attributes, key: Any) -> None:
+        found, stated, is_box = self.found, shape.attrib, shape.tag == "box"
+        points = _corners(stated) if is_box else stated["points"].replace(";", ",").split(",")
+        if tracked := attributes.get("tracked"):
+            self._tracked[len(found)] = tracked
+            self._polygons += [] if is_box else [len(found)]
+        found.add(points, shapes.text_in(attributes), attributes.get("ignore") in ("true", "True"), None, key)
+        if is_box and "rotation" in stated:
+            found.mark("turn", float(stated["rotation"]))
+        if stated.get("keyframe") == "0":
+            found.mark("keyframe", False)
+        if attributes.get("origin") == MODEL:
+            found.mark("origin", MODEL)
+
+    def _frame(self, number: str, task: _Task) -> int:
+        frame = int(number) - task.offset
+        if task.offset and frame < 0:
+            raise self.document.error(f"frame {number} is before the task {task.video!r}. Export each task by itself.")
+        return frame
+
+    def _image_place(self, image: Element) -> Place | None:
+        task = self._task_of(image) if None in self.tasks or "task_id" in image.attrib else None
+        if task is None or not task.is_video or not (match := FRAME_NAME.fullmatch(stem_of(image.attrib["name"]))):
+            return None
+        self.used.add(task)
+        return task.video, self._frame(match[1], task)
+
+    def add_images(self, images: list[Element]) -> None:
+        places = list(map(self._image_place, images))
+        # Tasks may repeat an image's name, so their subsets stand in for folders.
+        paths = [f"{image.get('subset', '')}/{image.attrib['name']}".lstrip("/") for image in images]
+        stills = places_of(path for path, place in zip(paths, places) if not place)
+        for image, place, path in zip(images, places, paths):
+            self.found.picture(place or stills[path], image.get("width"), image.get("height"))
+            for shape in image:
+                if shape.tag in _OUTLINED:
+                    attributes = {item.get("name"): item.text for item in shape}
+                    self._add(shape, attributes, attributes.get("instance_id"))
+                else:
+                    self.found.passed_over.append(shape.tag)
+
+    def add_tracks(self, tracks: list[Element]) -> None:
+        described = [[{item.get("name"): item.text for item in shape} for shape in track] for track in tracks]
+        names = [next(filter(None, (own.get("instance_id") for own in track)), None) for track in described]
+        spare = 1 + max((int(name) for name in names if name and name.isdecimal()), default=0) if any(names) else 0
+        ends, shown = [], set()
+        for track, name, attributes in zip(tracks, names, described):
+            task, key, gone = self._task_of(track), name or spare + int(track.attrib["id"]), True
+            frames = [self._frame(shape.attrib["frame"], task) for shape in track]
+            for frame, shape, own in sorted(zip(frames, track, attributes), key=itemgetter(0)):
+                was_gone, gone = gone, shape.get("outside") == "1"
+                if shape.tag not in _OUTLINED:
+                    self.found.passed_over += [] if gone else [shape.tag]
+                elif not gone:
+                    self.found.at(task.video, frame)
+                    self._add(shape, own, key)
+                    if was_gone:
+                        shown.add((task.video, frame, key))
+                elif not was_gone:
+                    ends.append((task.video, frame, key))
+        # A track that was split in two ends on the frame where its second half begins.
+        for video, frame, key in (end for end in ends if end not in shown):
+            self.found.at(video, frame)
+            self.found.add((), instance_id=key)
+            self.found.mark("outside", True)
+
+    def with_tracked(self, boxes: Boxes) -> Boxes:
+        """A tracked shape that nobody moved stays tracked; a moved one is a person's keyframe, and not lost."""
+        if not (rows := np.flatnonzero(np.isin(boxes.record - 1, list(self._tracked)))).size:
+            return boxes
+        numbers = (boxes.record[rows] - 1).tolist()
+        was = np.loadtxt(list(map(self._tracked.__getitem__, numbers)), comments=None, ndmin=2).reshape(len(rows), 13)
+        confidence, bbox, quad = was[:, 0], was[:, 1:5], was[:, 5:]
+        unmoved = (abs(boxes.outlines[rows] - quad) <= _UNMOVED).all(1) & np.isfinite(was).all(1)
+        names = ("bbox", "quad", "keyframe", "confidence", "ignore", "model_made")
+        new = {name: getattr(boxes, name).copy() for name in names}
+        same, moved, polygon = rows[unmoved], rows[~unmoved], unmoved & np.isin(numbers, self._polygons)
+        new["bbox"][same], new["quad"][rows[polygon]], new["keyframe"][same] = bbox[unmoved], quad[polygon], False
+        new["confidence"][same] = np.where(confidence < 0, np.nan, confidence)[unmoved]
+        new["model_made"][moved] = False
+        new["ignore"][moved] &= confidence[~unmoved] != 0
+        return replace(boxes, **new)
 
 
-def write(labels: Labels, path: Path) -> None:
-    write_one_or_many(
-        {f"{safe_stem(video)}.xml": _xml(video, boxes, labels) for video, boxes in labels.visible_by_video()}, path
+def _read_one(document: Document) -> Labels:
+    reader = _Reader(document)
+    images, tracks = document.xml.findall("image"), document.xml.findall("track")
+    reader.add_images(images)
+    reader.add_tracks(tracks)
+    labels = reader.found.labels()
+    videos = reader.used if images and not tracks else reader.tasks.values()
+    # With a step, the frames between were never shown to anyone, so they are left to the tracker.
+    sparse = any(task.frames.step > 1 for task in videos)
+    return replace(
+        labels,
+        boxes=reader.with_tracked(labels.boxes),
+        whole_tracks=bool(videos) and not sparse,
+        sparse=sparse,
+        frames={task.video: task.frames for task in videos if task.frames} | dict(labels.frames),
+        sizes={task.video: task.size for task in videos if task.size} | dict(labels.sizes),
     )
+
+
+def read(documents: Sequence[Document]) -> Labels:
+    """Boxes, polygons and polylines. The transcript is the attribute `text`."""
+    return Labels.merge(list(map(_read_one, documents)), source_of(documents))

@@ -1,57 +1,76 @@
-"""Label Studio's JSON export: video rectangles, and rectangles or polygons on images. Coordinates are percentages."""
+"""Label Studio's JSON and JSON-MIN exports: video rectangles, and rectangles or polygons on images, in percent."""
 
 import re
-from collections.abc import Iterator
+from base64 import urlsafe_b64decode
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote
 
-import numpy as np
-
-from textrbl_ds.boxes import Boxes
+from textrbl_ds._util.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from textrbl_ds.formats.icdar_video import frame_from_one
-from textrbl_ds.formats.labels import Labels
-from textrbl_ds.formats.parsing import shapes
+from textrbl_ds.formats.labels import PERCENT, Labels
 from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.gathering import Gathered
+from textrbl_ds.formats.parsing.names import places_of
 from textrbl_ds.geometry import Size
 
-PERCENT: Size = (100, 100)  # the size of a frame whose size the file does not give
-_TASK_KEY = re.compile(rb'"(annotations|data|predictions|drafts)"\s*:')
-_HEAD_BYTES = 1 << 16  # a task's other keys are short
+Json = dict[str, Any]
+_PLACE = ("x", "y", "width", "height", "points", "sequence")
+_NOT_OUTLINES = {"radiusX": "ellipse", "rle": "brush", "vertices": "vector", "x": "point"}  # by a key of their value
 
 
 def claims(document: Document) -> bool:
-    if document.suffix != ".json" or not _TASK_KEY.search(document.data, 0, _HEAD_BYTES):
-        return False
-    first = document.json[0] if isinstance(document.json, list) else document.json
-    return isinstance(first, dict) and {"data", "annotations"} <= first.keys()
+    """By its first task."""
+    keys = document.head
+    return ("data" in keys and "annotations" in keys) or ("annotation_id" in keys and "annotator" in keys)
 
 
-def _name(task: dict[str, Any]) -> str:
-    """An upload is stored with eight hex digits before its name."""
-    paths = [value for value in task["data"].values() if isinstance(value, str) and "." in value]
-    return re.sub(r"^[0-9a-f]{8}-", "", shapes.stem_of(paths[0].rpartition("=")[2] if paths else task["id"]))
+def _file_of(url: str) -> str:
+    """A local file and a cloud one are named in the query, and an upload is stored with eight hex digits before it."""
+    if stored := re.search(r"[?&]fileuri=([^&]+)", url):
+        return urlsafe_b64decode(unquote(stored[1]) + "==").decode()
+    if local := re.search(r"local-files/?\?d=([^&]+)", url):
+        return unquote(local[1])
+    return re.sub(r"(upload/(?:[0-9]+/)?)[0-9a-f]{8}-", r"\1", unquote(url.partition("?")[0]))
 
 
-def _shape(value: dict[str, Any], size: Size) -> dict[str, Any]:
-    if "points" in value:
-        return shapes.outline(np.array(value["points"], dtype=np.float64) * size / 100)
-    x, y, width, height = (
-        float(value[name]) * size[n % 2] / 100 for n, name in enumerate(("x", "y", "width", "height"))
-    )
-    return shapes.turned_box([x, y, width, height], 0 if size == PERCENT else float(value.get("rotation") or 0), (x, y))
+def _path(task: Json) -> str:
+    files = [_file_of(value) for value in task["data"].values() if isinstance(value, str) and re.search("[./]", value)]
+    media = (file for file in files if file.lower().endswith(IMAGE_SUFFIXES + VIDEO_SUFFIXES))
+    return next(media, None) or (files[0] if files else str(task["id"]))
 
 
-def _sequence(value: dict[str, Any], size: Size, document: Document) -> Iterator[dict[str, Any]]:
-    """A keyframe that is not `enabled` is the last of its stretch."""
-    frames = {frame_from_one(key["frame"], document): key for key in value["sequence"]}
-    for frame, key in frames.items():
-        yield {"frame": frame, **_shape(key, size)}
-        if not key.get("enabled", True) and frame + 1 not in frames:
-            yield {"frame": frame + 1, "outside": True}
+def _from_minimal(row: Json, document: Document) -> Json:
+    """A JSON-MIN row as a task. It has one list a tool, without IDs, so a region is known by its place."""
+    tools = [value for value in row.values() if isinstance(value, list) and value and isinstance(value[0], dict)]
+    regions: dict[str, Json] = {}
+    for value in (value for tool in sorted(tools, key=len, reverse=True) for value in tool):
+        regions.setdefault(repr([value.get(name) for name in _PLACE]), value)
+    results = [{**value, "id": number, "value": value} for number, value in enumerate(regions.values())]
+    if texts := next((row[name] for name in ("transcription", "transcript", "text") if row.get(name)), None):
+        texts = texts if isinstance(texts, list) else [texts]
+        if len(texts) != len(results):
+            problem = "JSON-MIN does not say which boxes its transcripts belong to, and some have none. Export as JSON."
+            raise document.error(problem, f"task {row.get('id')}")
+        values = (text if isinstance(text, dict) else {"text": [text]} for text in texts)
+        results += [{"id": number, "value": {"text": value["text"]}} for number, value in enumerate(values)]
+    return {"id": row.get("id"), "data": row, "annotations": [{"result": results}] if row["annotation_id"] else []}
 
 
-def _frame_rate(results: list[dict[str, Any]]) -> float | None:
+def _tasks(document: Document) -> list[Json]:
+    if "annotations" in document.head:
+        return document.items
+    tasks: dict[object, Json] = {}
+    for number, row in enumerate(document.items):
+        task = _from_minimal(row, document)
+        if (earlier := tasks.setdefault(row.get("id", number), task)) is not task:
+            earlier["annotations"] += task["annotations"]
+    return list(tasks.values())
+
+
+def _frame_rate(values: list[Json]) -> float | None:
     """Its player counts frames at a configured rate, 24 unless set, which need not be the video's."""
-    values = [result["value"] for result in results if "sequence" in result["value"]]
     pairs = [
         (float(value["framesCount"]), float(value["duration"]))
         for value in values
@@ -68,37 +87,87 @@ def _frame_rate(results: list[dict[str, Any]]) -> float | None:
     return None if not rate else float(round(rate)) if abs(rate - round(rate)) * time < 0.02 else float(rate)
 
 
-def read(document: Document) -> Labels:
-    records, sizes, frames, rates = [], {}, {}, set()
-    for task in document.json if isinstance(document.json, list) else [document.json]:
-        done = [annotation for annotation in task["annotations"] if not annotation.get("was_cancelled")]
-        results, name = done[-1]["result"] if done else [], _name(task)
-        results = [result for result in results if "value" in result]
-        texts = {r.get("id"): "".join(r["value"]["text"]) for r in results if "text" in r["value"]}
-        drawn = {
-            r.get("id", n): r for n, r in enumerate(results) if r["value"].keys() & {"sequence", "points", "width"}
-        }
-        for number, (key, result) in enumerate(drawn.items(), 1):
-            size = sizes[name] = (
-                (int(result["original_width"]), int(result["original_height"]))
-                if "original_width" in result
-                else PERCENT
-            )
-            common = {
-                "video_id": name,
-                **shapes.transcript(texts.get(key) or "".join(result.get("meta", {}).get("text", []))),
-            }
-            if "sequence" in result["value"]:
-                records += [
-                    {**common, "instance_id": number, **record} for record in _sequence(result["value"], size, document)
-                ]
+class _Reader:
+    """Gathers in percent, since a box can only be turned once its frame's size is known."""
+
+    def __init__(self, documents: Sequence[Document]) -> None:
+        self.found = Gathered(documents)
+        self.sizes: dict[str, Size] = {}
+        self.turns: dict[tuple[str, int], float] = {}
+        self.rates: set[float | None] = set()
+
+    def _add(self, video: str, value: Json, text: str | None, key: int | None = None) -> None:
+        if "points" in value:
+            self.found.add([number for point in value["points"] for number in point], text, instance_id=key)
+            return
+        x, y = float(value["x"]), float(value["y"])
+        self.found.add((x, y, x + float(value["width"]), y + float(value["height"])), text, instance_id=key)
+        if value.get("rotation"):
+            self.turns[video, len(self.found)] = float(value["rotation"])
+
+    def _add_sequence(self, video: str, value: Json, text: str | None, key: int, document: Document) -> None:
+        """A keyframe that is not `enabled` is the last of its stretch."""
+        keyframes = {frame_from_one(keyframe["frame"], document): keyframe for keyframe in value["sequence"]}
+        for frame, keyframe in keyframes.items():
+            self.found.at(video, frame)
+            self._add(video, keyframe, text, key)
+            if not keyframe.get("enabled", True) and frame + 1 not in keyframes:
+                self.found.at(video, frame + 1)
+                self.found.add((), instance_id=key)
+                self.found.mark("outside", True)
+
+    def _regions(self, results: list[Json]) -> Iterator[tuple[Json, str | None]]:
+        """A region's shape, labels and transcript are results with one ID."""
+        regions: dict[object, Json] = {}
+        texts = {}
+        for number, result in enumerate(results):
+            value = result.get("value", ())
+            if "text" in value:
+                texts[result.get("id")] = "".join(value["text"])
+            if "x" in value or "points" in value or "sequence" in value or "rle" in value or "vertices" in value:
+                regions.setdefault(result.get("id", number), result)
+        for key, result in regions.items():
+            if "height" in (value := result["value"]) or "points" in value or "sequence" in value:
+                yield result, texts.get(key) or "".join((result.get("meta") or {}).get("text", ()))
             else:
-                records.append({**common, "frame": 0, **_shape(result["value"], size)})
-                frames[name] = [0]
-        rates.add(_frame_rate(results))
-    if len({round(rate) for rate in rates if rate}) > 1:
-        raise document.error("its videos were labelled at different frame rates. Export them one by one.")
-    boxes = Boxes.from_records(records, document.name)
-    return Labels(
-        boxes, frames=frames, sizes=sizes, fps=max(filter(None, rates), default=None), percent=PERCENT in sizes.values()
-    )
+                self.found.passed_over.append(next(kind for name, kind in _NOT_OUTLINES.items() if name in value))
+
+    def add_task(self, results: list[Json], path: str, place: tuple[str, int], document: Document) -> None:
+        video, regions = place[0], list(self._regions(results))
+        sequences = [result["value"] for result, _ in regions if "sequence" in result["value"]]
+        if sequences or path.lower().endswith(VIDEO_SUFFIXES):
+            self.rates.add(_frame_rate(sequences))
+        else:
+            self.found.picture(place)
+        for number, (result, text) in enumerate(regions, 1):
+            self.found.sizes[video] = PERCENT
+            if result.get("original_width"):
+                self.sizes[video] = int(result["original_width"]), int(result["original_height"])
+            if sequences:
+                self._add_sequence(video, result["value"], text, number, document)
+            else:
+                self.found.at(*place)
+                self._add(video, result["value"], text)
+
+
+def read(documents: Sequence[Document]) -> Labels:
+    """Of a task with several annotations the last counts, and a task with none is passed over."""
+    reader, unlabelled, several = _Reader(documents), 0, 0
+    for document in reader.found.documents():
+        tasks = [(task, _path(task)) for task in _tasks(document)]
+        places = places_of(path for _, path in tasks)
+        for task, path in tasks:
+            done = [annotation for annotation in task["annotations"] if not annotation.get("was_cancelled")]
+            unlabelled, several = unlabelled + (not done), several + (len(done) > 1)
+            if done:
+                reader.add_task(done[-1]["result"], path, places[path], document)
+        if len({round(rate) for rate in reader.rates if rate}) > 1:
+            raise document.error("its videos were labelled at different frame rates. Export them one by one.")
+    for count, what in (
+        (unlabelled, "no annotation, and are passed over"),
+        (several, "several annotations; the last is used"),
+    ):
+        if count:
+            reader.found.notes.append(f"{reader.found.source}: {count:,} task(s) have {what}.")
+    fps = max(filter(None, reader.rates), default=None)
+    return replace(reader.found.labels(), fps=fps, percent=True, turns=reader.turns).sized(reader.sizes)

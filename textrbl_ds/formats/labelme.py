@@ -1,37 +1,35 @@
 """labelme and X-AnyLabeling: one JSON file an image. The transcript is a shape's description, or else its label."""
 
-from typing import Any
+from collections.abc import Sequence
 
-from textrbl_ds.boxes import Boxes
 from textrbl_ds.formats.labels import Labels
-from textrbl_ds.formats.parsing import shapes
 from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.gathering import Gathered
+from textrbl_ds.formats.parsing.names import place_of, stem_of
 
-_NOT_OUTLINES = ("point", "points", "line", "linestrip", "circle")
+_OUTLINES = (None, "polygon", "rectangle", "rotation", "oriented_rectangle", "quadrilateral", "mask")
 
 
 def claims(document: Document) -> bool:
-    return "shapes" in document.keys
+    """By its list of shapes."""
+    return "shapes" in document.head
 
 
-def _record(shape: dict[str, Any]) -> dict[str, Any]:
-    text = shape.get("description") or (None if str(shape.get("label")).lower() == "text" else shape.get("label"))
-    described = {"frame": 0, "score": shape.get("score"), "ignore": shape.get("difficult")}
-    return {
-        **described,
-        "instance_id": shape.get("group_id"),
-        **shapes.outline(shape["points"]),
-        **shapes.transcript(text),
-    }
-
-
-def read(document: Document) -> Labels:
-    whole = document.json
-    name = shapes.stem_of(whole["imagePath"]) if whole.get("imagePath") else document.stem
-    records = [_record(shape) for shape in whole["shapes"] if shape.get("shape_type") not in _NOT_OUTLINES]
-    groups = [record["instance_id"] for record in records]
-    # A group of several shapes, such as a paragraph, is not an instance.
-    if None in groups or len(set(groups)) < len(groups):
-        records = [{**record, "instance_id": None} for record in records]
-    sizes = {name: (int(whole["imageWidth"]), int(whole["imageHeight"]))} if whole.get("imageWidth") else {}
-    return Labels(Boxes.from_records(records, document.name, name), frames={name: [0]}, sizes=sizes)
+def read(documents: Sequence[Document]) -> Labels:
+    """Each file is an image."""
+    found = Gathered(documents)
+    for document in found.documents():
+        whole = document.value
+        name = stem_of(whole["imagePath"]) if whole.get("imagePath") else document.stem
+        found.picture(place_of(name), whole.get("imageWidth"), whole.get("imageHeight"))
+        drawn = [shape for shape in whole["shapes"] if shape.get("shape_type") in _OUTLINES]
+        if len(drawn) < len(whole["shapes"]):
+            found.passed_over += [str(s["shape_type"]) for s in whole["shapes"] if s.get("shape_type") not in _OUTLINES]
+        # A group of several shapes, such as a paragraph, is not an instance.
+        are_instances = len({shape.get("group_id") for shape in drawn} - {None}) == len(drawn)
+        for shape in drawn:
+            label = shape.get("label")
+            text = shape.get("description") or shape.get("text") or (None if str(label).lower() == "text" else label)
+            key = shape["group_id"] if are_instances else None
+            found.add(shape["points"], text, bool(shape.get("difficult")), shape.get("score"), key)
+    return found.labels()

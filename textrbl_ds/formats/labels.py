@@ -1,28 +1,50 @@
 """`Labels`: a label file's boxes, and what else the file says about them."""
 
-import re
+import logging
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import islice
 from typing import NamedTuple
 
-from textrbl_ds._util.files import safe_stem
+import numpy as np
+
+from textrbl_ds._util.arrays import Floats, Ints
 from textrbl_ds.boxes import Boxes
+from textrbl_ds.errors import InputError
+from textrbl_ds.formats.parsing import shapes
+from textrbl_ds.formats.parsing.names import Place, file_stem
 from textrbl_ds.geometry import Size
 
+PERCENT: Size = (100, 100)  # the size of a frame whose size the file does not give
 
-def place_of(image_stem: str) -> tuple[str, int]:
-    """An image's video and frame: a photograph is frame 0 of its own."""
-    match = re.fullmatch(r"(.+)\.frame([0-9]{6,8})", image_stem)
-    return (match[1], int(match[2])) if match else (image_stem, 0)
+
+def log_notes(notes: Iterable[str]) -> None:
+    """For callers that have no list of notes to add to. The commands print them."""
+    for note in notes:
+        logging.getLogger(__name__).warning(note)
+
+
+def frames_by_video(places: Iterable[Place]) -> dict[str, list[int]]:
+    """`Labels.frames`, from each frame's place."""
+    frames: dict[str, list[int]] = {}
+    for video, frame in places:
+        frames.setdefault(video, []).append(frame)
+    return frames
+
+
+def held_twice(first: str, second: str, video: str) -> InputError:
+    """The error for two files, or two parts of one, that label the same picture or video."""
+    if first == second:
+        return InputError(f"{first}: two of its images would both be named {video!r}. Rename one.")
+    return InputError(f"{first} and {second} both hold labels of {video!r}. Keep one.")
 
 
 class Shown(NamedTuple):
     """One box, as far as formats that know only images can hold it."""
 
-    quad: list[float]
+    quad: list[float]  # or whole numbers, where the format needs them
     text: str | None
     score: float
     ignore: bool
@@ -41,17 +63,43 @@ class Labels:
     fps: float | None = None
     # The format states whole tracks, but only on every so-many frames.
     sparse: bool = False
-    # The file gives no size, so its coordinates are percentages until they meet their video.
+    # The file gives some videos no size, so theirs is `PERCENT` until `sized` gives them one.
     percent: bool = False
     # How an export names its frames' files.
     image_ending: str = ".jpg"
     # The file's own image numbers (COCO), as video and frame.
     image_ids: Mapping[int, tuple[str, int]] = field(default_factory=dict)
+    # What the reader passed over or assumed, for the user.
+    notes: tuple[str, ...] = ()
+    # Degrees about the top left corner, by video and record number. A box cannot be turned while it is in percent.
+    turns: Mapping[tuple[str, int], float] = field(default_factory=dict)
 
     @property
     def complete(self) -> bool:
         """Whether the boxes are to be taken as they are, and not tracked."""
         return self.whole_tracks or not (self.sparse or self.boxes.keyframe.all())
+
+    @property
+    def unsized(self) -> list[str]:
+        """The videos whose boxes are still in percent."""
+        return [video for video, size in self.sizes.items() if size == PERCENT] if self.percent else []
+
+    def sized(self, sizes: Mapping[str, Size]) -> "Labels":
+        """With these frame sizes where the file gives none, and the boxes of those videos in pixels."""
+        unsized = set(self.unsized)
+        wanting = unsized | ({*self.boxes.videos, *self.frames} - self.sizes.keys())
+        new = {video: size for video, size in sizes.items() if video in wanting}
+        boxes = self.boxes
+        if unsized & new.keys() and len(boxes):
+            factors = np.array([new.get(video, PERCENT) if video in unsized else PERCENT for video in boxes.videos])
+            boxes = boxes.scaled(*(factors / 100)[boxes.video].T)
+            outlines = {"bbox": boxes.bbox.round(6), "quad": boxes.quad.round(6)}
+            if turns := {key: degrees for key, degrees in self.turns.items() if key[0] in new}:
+                keys = zip(map(boxes.videos.__getitem__, boxes.video.tolist()), boxes.record.tolist())
+                outlines = shapes.turned(outlines, np.array([turns.get(key, 0) for key in keys]), about_corner=True)
+            boxes = replace(boxes, bbox=outlines["bbox"], quad=outlines["quad"])
+        turns = {key: degrees for key, degrees in self.turns.items() if key[0] not in new}
+        return replace(self, boxes=boxes, sizes={**self.sizes, **new}, percent=bool(unsized - new.keys()), turns=turns)
 
     def visible_by_video(self) -> list[tuple[str, Boxes]]:
         """Each video's boxes, by frame and ID, without the records that only say `outside`."""
@@ -60,12 +108,14 @@ class Labels:
         return [(video, found.get(video, Boxes.empty())) for video in sorted({*found, *self.frames})]
 
     def frames_of(self, video: str, boxes: Boxes) -> list[int]:
+        """Those that have one of the video's `boxes`, or are known to have none."""
         return sorted({*self.frames.get(video, ()), *boxes.frame.tolist()})
 
-    def images(self) -> Iterator[tuple[str, int, list[Shown]]]:
+    def images(self, whole_clockwise: bool = False) -> Iterator[tuple[str, int, list[Shown]]]:
         """Every frame that has boxes or is known to have none."""
         for video, boxes in self.visible_by_video():
-            columns = (column.tolist() for column in (boxes.outlines, boxes.text, boxes.score, boxes.ignore))
+            quads: Floats | Ints = shapes.whole_clockwise(boxes.outlines) if whole_clockwise else boxes.outlines
+            columns = (column.tolist() for column in (quads, boxes.text, boxes.score, boxes.ignore))
             rows, counts = map(Shown, *columns), Counter(boxes.frame.tolist())
             for frame in self.frames_of(video, boxes):
                 yield video, frame, list(islice(rows, counts[frame]))
@@ -76,24 +126,44 @@ class Labels:
         moving |= {video for video, frames in self.frames.items() if any(frames)}
         return {*self.boxes.videos, *self.frames} - moving
 
-    def image_stem(self, video: str, frame: int) -> str:
-        """For formats that know only images. `place_of` reads it back."""
-        return safe_stem(video) if video in self._stills else f"{safe_stem(video)}.frame{frame:06}"
+    def image_stem(self, video: str, frame: int, reserved: str = "") -> str:
+        """For formats that know only images. `names.place_of` reads it back; `reserved` is as in `names.file_stem`."""
+        stem = file_stem(video, reserved)
+        return stem if video in self._stills else f"{stem}.frame{frame:06}"
 
     def image_file(self, video: str, frame: int) -> str:
+        """Its path in an export."""
         return f"images/{self.image_stem(video, frame)}{self.image_ending}"
 
     @classmethod
-    def merge(cls, parts: Sequence["Labels"]) -> "Labels":
+    def merge(cls, parts: Sequence["Labels"], source: str) -> "Labels":
+        """Those of the files of the folder or zip `source`. Only files of single frames may share a video."""
+        if len(parts) == 1:
+            return parts[0]
+        owners: dict[tuple[str, int | None], Labels] = {}
+        for part in parts:
+            for video in part.boxes.videos:
+                only = part.frames[video][0] if len(part.frames.get(video, ())) == 1 else None
+                if (other := owners.setdefault((video, only), part)) is not part and video:
+                    raise held_twice(other.boxes.source, part.boxes.source, video)
+        rates = {part.fps for part in parts if len(part.boxes)}
+        if len({rate and round(rate) for rate in rates}) > 1:
+            raise InputError(f"{source}: its files count frames at different frame rates. Give them one by one.")
+        boxes = replace(Boxes.concat([part.boxes for part in parts]), source=source)
+        boxes.refuse_repeated_ids()
         frames: dict[str, list[int]] = {}
         for part in parts:
             for video, own in part.frames.items():
                 frames.setdefault(video, []).extend(own)
         return cls(
-            Boxes.concat([part.boxes for part in parts]),
+            boxes,
             whole_tracks=all(part.whole_tracks for part in parts),
             frames=frames,
             sizes={video: size for part in parts for video, size in part.sizes.items()},
+            fps=max(filter(None, rates), default=None),
+            sparse=any(part.sparse for part in parts),
             percent=any(part.percent for part in parts),
             image_ids={key: place for part in parts for key, place in part.image_ids.items()},
+            notes=tuple(note for part in parts for note in part.notes),
+            turns={key: degrees for part in parts for key, degrees in part.turns.items()},
         )

@@ -1,7 +1,7 @@
 """The project's own records, as a JSON list, JSON Lines, CSV or Parquet."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,15 +12,14 @@ import numpy as np
 from textrbl_ds._util import escaping
 from textrbl_ds._util.files import write_atomically
 from textrbl_ds.boxes import NO_ID, Boxes
-from textrbl_ds.boxes.fields import COORDINATES, field_name
+from textrbl_ds.boxes.fields import COORDINATES, FIELDS, field_name
 from textrbl_ds.boxes.validation import columns_of
 from textrbl_ds.dataset.configs import CONFIG_NAME
 from textrbl_ds.errors import InputError
 from textrbl_ds.formats.labels import Labels
 from textrbl_ds.formats.parsing import json_stream, spreadsheet
-from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.document import JSON_SUFFIXES, Document, source_of
 
-JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
 _MAY_BE_HEADER = re.compile(rb"frame|image", re.IGNORECASE)
 
@@ -32,14 +31,29 @@ def _is_header(names: set[str]) -> bool:
 
 
 def claims(document: Document) -> bool:
-    if document.suffix in (".txt", ".csv"):
+    """Whether it has a header, keys or configs that records have."""
+    if document.suffix in (".txt", ".csv", ".tsv"):
         return bool(_MAY_BE_HEADER.search(document.data)) and spreadsheet.has_header(document, _is_header)
-    return document.suffix in SUFFIXES
+    if document.suffix not in JSON_SUFFIXES:
+        return document.suffix == ".parquet"
+    if not document.head:
+        return document.value in (None, [], {})
+    if {*FIELDS, *COORDINATES} & set(map(field_name, document.head)):
+        return True
+    return all(CONFIG_NAME.fullmatch(key) for key in document.head) and _holds_lists(document)
 
 
-def _csv_columns(document: Document) -> Columns:
+def _holds_lists(document: Document) -> bool:
+    """Whether it is an object of record lists or columns, as far as its beginning shows."""
+    first = next(iter(document.head.values()))
+    return isinstance(first, list | dict | msgspec.Raw) and document.data.lstrip(b"\xef\xbb\xbf \t\r\n").startswith(
+        b"{"
+    )
+
+
+def _csv_columns(document: Document, notes: list[str]) -> Columns:
     decimal, whole = {*COORDINATES, "score", "confidence"}, ("frame", "image_id", "instance_id")
-    table = spreadsheet.read_table(document, _is_header, decimal, whole)
+    table = spreadsheet.read_table(document, _is_header, decimal, whole, notes)
     if table is None:
         raise document.error("no header row was found. Name the columns: video_id, frame, x, y, width, height.")
     columns: dict[str, Any] = dict(table)
@@ -105,7 +119,8 @@ def _in_pieces(document: Document) -> dict[str | None, Boxes] | None:
     return parts
 
 
-def read_configs(document: Document) -> dict[str | None, Boxes]:
+def read_configs(document: Document, notes: list[str]) -> dict[str | None, Boxes]:
+    """A file's records by config, as `by_config` gives them. What is passed over is added to `notes`."""
     if parts := _in_pieces(document):
         return parts
     if document.suffix == ".parquet":
@@ -113,7 +128,7 @@ def read_configs(document: Document) -> dict[str | None, Boxes]:
 
         value: Any = parquet.read_columns(document)
     elif document.suffix not in JSON_SUFFIXES:
-        value = _csv_columns(document)
+        value = _csv_columns(document, notes)
     elif document.suffix != ".json" and not document.data.strip():
         value = []
     else:
@@ -136,8 +151,15 @@ def _with_page_origins(document: Document, boxes: Boxes) -> Boxes:
     return replace(boxes, model_made=boxes.model_made | (scored & unstated))
 
 
-def read(document: Document) -> Labels:
-    return Labels(_with_page_origins(document, only(read_configs(document), document.name)))
+def _read_one(document: Document) -> Labels:
+    notes: list[str] = []
+    boxes = only(read_configs(document, notes), document.name)
+    return Labels(_with_page_origins(document, boxes), notes=tuple(notes))
+
+
+def read(documents: Sequence[Document]) -> Labels:
+    """Of files that hold one config each."""
+    return Labels.merge(list(map(_read_one, documents)), source_of(documents))
 
 
 def _json_list(boxes: Boxes) -> bytes:

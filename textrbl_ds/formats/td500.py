@@ -1,25 +1,25 @@
 """MSRA-TD500's `NAME.gt`: a line is an index, a difficult flag, an upright box, and its turn about its centre."""
 
-from math import degrees
+import numpy as np
 
-from textrbl_ds.boxes import Boxes
+from textrbl_ds._util.arrays import Flags
 from textrbl_ds.formats.labels import Labels
 from textrbl_ds.formats.parsing import shapes
-from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.lines import Lines
+
+LINE = "index, difficult (0 or 1), x, y, width, height, angle in radians"
 
 
-def claims(document: Document) -> bool:
-    return document.suffix == ".gt"
+def fits(lines: Lines) -> Flags:
+    """An angle beyond a full turn is in degrees."""
+    _, difficult, _, _, width, height, angle = lines.numbers.table(7).T
+    sound: Flags = np.isin(difficult, (0, 1)) & (width >= 0) & (height >= 0) & (abs(angle) <= 6.3)
+    sound &= lines.numbers.counts == 7
+    return sound & ~lines.numbers.has_rest
 
 
-def read(document: Document) -> Labels:
-    records = []
-    for number, line in document.lines:
-        try:
-            _, difficult, x, y, width, height, radians = map(float, line.split())
-        except ValueError:
-            raise document.error("expected index, difficult, x, y, width, height, angle.", f"line {number}") from None
-        records.append(
-            {"frame": 0, "ignore": difficult != 0, **shapes.turned_box([x, y, width, height], degrees(radians))}
-        )
-    return Labels(Boxes.from_records(records, document.name, document.stem), frames={document.stem: [0]})
+def read_lines(lines: Lines) -> Labels:
+    """Each file is an image."""
+    table = lines.numbers.table(7)
+    columns = shapes.turned({"bbox": table[:, 2:6]}, np.degrees(table[:, 6]))
+    return lines.image_labels({**columns, "ignore": table[:, 1] == 1})

@@ -16,7 +16,7 @@ TILTED = [10, 14, 48, 10, 50, 26, 12, 30]
 TRACKS = Boxes.from_records(
     [
         box(0, instance_id=1, quad=TILTED, text=HOSTILE[0]),
-        box(0, (60.25, 5, 9, 9), instance_id=7, text="居酒屋, 5"),
+        box(0, (61, 5, 9, 9), instance_id=7, text="居酒屋, 5"),
         box(1, instance_id=1, quad=TILTED, text=HOSTILE[2], keyframe=False, confidence=0.75),
         box(3, (60, 5, 9, 9), instance_id=7, ignore=True, keyframe=False, confidence=0),
     ]
@@ -156,7 +156,7 @@ def test_fuzzed_real_files_raise_only_input_errors(name):
         ('"0";"0";"9";"5";" ""Tired""";', "Tired"),
         ('"0","0","9","0","9","5","0","5","100,000"', "100,000"),
         ('0,0,9,0,9,5,0,5,"a ""b"""', 'a "b"'),
-        ('0,0,9,0,9,5,0,5,"Tired"', '"Tired"'),
+        ('0,0,9,0,9,5,0,5,"Tired"', "Tired"),
     ],
 )
 def test_an_icdar_file_that_a_spreadsheet_saved(line, text):

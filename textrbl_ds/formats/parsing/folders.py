@@ -1,61 +1,108 @@
 """Formats that are many files: in a folder, or in a zip."""
 
+import os
+import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator, Mapping
-from pathlib import Path, PurePosixPath
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
 
-from textrbl_ds._util.files import natural_key, replacing, write_atomically
+from textrbl_ds._util.files import replacing, write_atomically
 from textrbl_ds.errors import InputError
 from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.surroundings import Surroundings
 from textrbl_ds.outputs import MARK
 
 MAX_UNPACKED_BYTES = 2**31
-# Files that tools put beside their labels.
-_NOT_LABELS = {"clips.csv", "labels.txt", "classes.txt", "filestate.txt", "readme.txt", "license.txt", "rec_gt.txt"}
+LABEL_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".gt", ".txt", ".xml")
+# Hidden files, and those that tools put beside their labels.
+_NOT_LABELS = re.compile(
+    r"/(?:\.|__macosx|~\$|imagesets/|(?:clips\.csv|dataset_meta\.json|filestate\.txt|rec_gt\.txt)$)"
+)
+# Names of lists of classes or images, and of notices; but a file of such a name that holds boxes is labels too.
+_SELDOM_LABELS = re.compile(
+    r"/(?:(?:labels|labelmap|classes|license|readme[^/]*|train|trainval|val|valid|validation|test)\.txt|notes\.json)$"
+)
+_BOXES = re.compile(rb'[0-9](?:[ \t",;]+[-.0-9]+){3}|\t\[|"(?:bbox|points)"')
+# Where datasets keep their label files, if not at the top.
+_LAYOUTS = ("*/gt/gt.txt", "[Ll]abels/**/*", "*/labels/*", "[Aa]nnotations/*", "obj_*_data/**/*", "*/*")
 
 
 def is_collection(path: Path) -> bool:
+    """Whether it is a folder or a zip."""
     return path.is_dir() or path.suffix.lower() == ".zip"
 
 
-def holds_labels(name: str, suffixes: Collection[str]) -> bool:
-    """Whether a file of this name may be a label file."""
-    path = PurePosixPath(name.lower())
-    hidden = any(part.startswith((".", "__macosx", "~$")) for part in path.parts)
-    return path.suffix in suffixes and path.name not in _NOT_LABELS and not hidden
+def label_names(names: Collection[str], read: Callable[[str], bytes], suffixes: tuple[str, ...]) -> list[str]:
+    """Those of a folder's file `names` that may hold labels, with `2` before `10`. `read` gives a file's content."""
+    plain = {name: "/" + name.lower() for name in names}
+    found = {name for name, low in plain.items() if low.endswith(suffixes) and not _NOT_LABELS.search(low)}
+    seldom = {name: read(name) for name in found if _SELDOM_LABELS.search(plain[name])}
+    # An empty one among other label files is a picture without text.
+    among_others = len(found) > len(seldom)
+    found -= {name for name, data in seldom.items() if not (_BOXES.search(data, 0, 1000) if data else among_others)}
+    # A Robust Reading video's XML comes with a text file of its transcripts.
+    word_lists = {name[:-3] + "txt" for name in found if name.endswith(".xml") and re.search(r"_GT\.|\bres_", name)}
+    return sorted(sorted(found - word_lists), key=len)
 
 
-def members(path: Path, suffixes: Collection[str]) -> Iterator[Document]:
-    """The label files directly in a folder (or laid out as MOTChallenge's), or anywhere in a zip."""
+def _read(path: str) -> bytes:
+    with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (pathlib doubles the cost of a small file)
+        return file.readall()
+
+
+def _in_folder(path: Path, shown_as: str | None) -> list[Document]:
+    prefix, around = f"{path}{os.sep}", Surroundings(shown_as or str(path), trusted=not shown_as)
+
+    def labels_among(names: list[str]) -> list[str]:
+        return label_names(names, lambda name: _read(prefix + name), LABEL_SUFFIXES)
+
+    with os.scandir(path) as entries:
+        names = labels_among([entry.name for entry in entries if entry.is_file()])
+    for layout in _LAYOUTS:
+        names = names or labels_among(
+            [file.relative_to(path).as_posix() for file in path.glob(layout) if file.is_file()]
+        )
+    return [Document(f"{around.name}/{name}", _read(prefix + name), around) for name in names]
+
+
+def _in_zip(archive: zipfile.ZipFile, around: Surroundings) -> list[Document]:
+    entries = {entry.filename: entry for entry in archive.infolist()}
+    if (
+        sum(entry.file_size for name, entry in entries.items() if name.lower().endswith(LABEL_SUFFIXES))
+        > MAX_UNPACKED_BYTES
+    ):
+        raise InputError(f"{around.name}: its label files unpack to more than 2 GiB. Unpack it and give the folder.")
+    names = label_names(entries, archive.read, LABEL_SUFFIXES)
+    return [Document(f"{around.name}/{name}", archive.read(entries[name]), around) for name in names]
+
+
+def _at_least_one(documents: list[Document], name: str) -> list[Document]:
+    if not documents:
+        raise InputError(f"{name}: there is no label file in it.")
+    return documents
+
+
+@contextmanager
+def documents_in(path: Path, shown_as: str | None = None) -> Iterator[list[Document]]:
+    """One file, the label files of a folder, or those anywhere in a zip.
+
+    With `shown_as` it is an upload: messages call it that, and nothing beside it is opened.
+    """
+    name = shown_as or str(path)
+    if not path.exists():
+        raise InputError(f"{path}: there is no such file.")
     if path.is_dir():
-        names = [file.name for file in path.iterdir() if holds_labels(file.name, suffixes) and file.is_file()]
-        names = names or [str(file.relative_to(path)) for file in path.glob("*/gt/gt.txt")]
-        for name in _at_least_one(names, path):
-            yield Document(str(path / name), (path / name).read_bytes())
-        return
-    try:
-        with zipfile.ZipFile(path) as archive:
-            sizes = {
-                info.filename: info.file_size for info in archive.infolist() if holds_labels(info.filename, suffixes)
-            }
-            if sum(sizes.values()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"{path}: its label files unpack to more than 2 GiB. Unpack it and give the folder.")
-            for name in _at_least_one(sizes, path):
-                yield Document(f"{path}/{name}", archive.read(name))
-    except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, UnicodeError) as error:
-        raise InputError(f"{path}: this is not a readable zip file ({error}).") from None
-
-
-def _at_least_one(names: Collection[str], path: Path) -> list[str]:
-    if not names:
-        raise InputError(f"{path}: there is no label file in it.")
-    return sorted(without_word_lists(names), key=natural_key)
-
-
-def without_word_lists(names: Collection[str]) -> list[str]:
-    """ICDAR video truth comes with a `_GT.txt` of transcripts, which its XML repeats."""
-    return [name for name in names if not (name.endswith("_GT.txt") and name[:-3] + "xml" in names)]
+        yield _at_least_one(_in_folder(path, shown_as), name)
+    elif not is_collection(path):
+        yield [Document(name, path.read_bytes(), Surroundings(name, trusted=not shown_as))]
+    else:
+        try:
+            with zipfile.ZipFile(path) as archive:
+                yield _at_least_one(_in_zip(archive, Surroundings(name, archive, trusted=not shown_as)), name)
+        except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, UnicodeError) as error:
+            raise InputError(f"{name}: this is not a readable zip file ({error}).") from None
 
 
 def write_files(files: Mapping[str, bytes], path: Path) -> None:

@@ -10,11 +10,42 @@ from textrbl_ds.boxes.fields import field_name
 from textrbl_ds.formats.parsing.document import Document
 
 MAX_TITLE_ROWS = 30
+MAX_TOTAL_ROWS = 3
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
+_FIGURE = re.compile(r"\s*[-+]?[0-9][0-9.,\s]*")
+_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|average|mean|count|合计|总计|合計):?")
 
 
 def _rows(document: Document, separator: str) -> Iterable[list[str]]:
     return csv.reader(io.StringIO(document.text, newline=""), delimiter=separator, skipinitialspace=True)
+
+
+def _number(cell: str) -> float | None:
+    try:
+        return float(cell.replace(",", "."))
+    except ValueError:
+        return None
+
+
+def _sums_up(row: list[str], above: list[list[str]]) -> bool:
+    """Whether it is a spreadsheet's totals: a word, and under the numbers their sums, means or nothing."""
+    words = [(at, cell.strip()) for at, cell in enumerate(row) if cell.strip() and not _FIGURE.fullmatch(cell)]
+    if len(words) != 1 or not above:
+        return False
+    (place, word), figures = words[0], {at: cell for at, cell in enumerate(row) if _FIGURE.fullmatch(cell)}
+    is_called_so = bool(_TOTAL.fullmatch(word))
+    if is_called_so and len(figures) < 4:  # too few for a box
+        return True
+    if not is_called_so and (len(above) < 2 or len(figures) < 4 or any(word in other[place:][:1] for other in above)):
+        return False
+    for at, cell in figures.items():
+        column = [value for other in above if at < len(other) and (value := _number(other[at])) is not None]
+        wanted = [sum(column), *([sum(column) / max(len(column), 1), len(column)] if is_called_so else [])]
+        readings = [_number(cell), _number(re.sub(r"[,\s]", "", cell)), _number(re.sub(r"[.\s]", "", cell))]
+        slack = 0.5 if is_called_so else 1e-6
+        if not any(abs(read - total) <= slack for read in readings if read is not None for total in wanted):
+            return False
+    return True
 
 
 def _find_header(document: Document, is_header: Callable[[set[str]], bool]) -> tuple[str, int] | None:
@@ -22,12 +53,14 @@ def _find_header(document: Document, is_header: Callable[[set[str]], bool]) -> t
         (number, -len(row), separator)
         for separator in ",;\t|"
         for number, row in enumerate(islice(_rows(document, separator), MAX_TITLE_ROWS))
-        if is_header(set(map(field_name, row)))
+        # A line of numbers whose transcript is "frame" is no header.
+        if is_header(set(map(field_name, row))) and sum(_number(cell) is not None for cell in row) < 4
     ]
     return (min(found)[2], min(found)[0]) if found else None
 
 
 def has_header(document: Document, is_header: Callable[[set[str]], bool]) -> bool:
+    """Whether `is_header` accepts one of the first rows."""
     try:
         return _find_header(document, is_header) is not None
     except csv.Error:
@@ -35,9 +68,21 @@ def has_header(document: Document, is_header: Callable[[set[str]], bool]) -> boo
 
 
 def read_table(
-    document: Document, is_header: Callable[[set[str]], bool], decimal: Collection[str], whole: Collection[str]
+    document: Document,
+    is_header: Callable[[set[str]], bool],
+    decimal: Collection[str],
+    whole: Collection[str],
+    notes: list[str] | None = None,
 ) -> dict[str, list[str]] | None:
-    """The columns under the first row that `is_header` accepts, by `field_name`; None if there is no such row."""
+    """The columns under the first row that `is_header` accepts, by `field_name`; None if there is no such row.
+
+    Args:
+        document: The file.
+        is_header: Is given a row's cells as field names.
+        decimal: The columns of numbers, which may have decimal commas.
+        whole: The columns of whole numbers.
+        notes: If given, rows of totals at the end are left out, and a note here says so.
+    """
     try:
         if (header := _find_header(document, is_header)) is None:
             return None
@@ -49,6 +94,12 @@ def read_table(
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise document.error(f"there are two columns named {twice[0]}. Remove one.")
     rows = [row for row in rows if "".join(row).strip() and row != headings]
+    if notes is not None:
+        for first in range(max(len(rows) - MAX_TOTAL_ROWS, 1), len(rows)):
+            if all(_sums_up(row, rows[:first]) for row in rows[first:]):
+                notes.append(f"{document.name}: passed over the totals after record {first}.")
+                del rows[first:]
+                break
     if max(map(len, rows), default=0) > len(names):
         for number, row in enumerate(rows, 1):
             if "".join(row[len(names) :]).strip():
