@@ -4,4 +4,5 @@ from .detectors.registry import load_detector as load_detector
 from .prediction import predict as predict
 from .references import reference_submissions as reference_submissions
 from .reproduction.tables import reproduce as reproduce
+from .spotting import spot as spot
 from .training.run import train as train

@@ -21,6 +21,7 @@ from textrbl_ds.video.writing import write_video
 
 FPS, EXPOSURE, KEPT = 30, 0.06, 5  # the middle of so many frames is measured
 VIEW = (960, 540)
+PACES = (1, 3, 8)  # the sample's camera moves about 1.5 pixels a frame
 PEER_FRAMES = 12
 
 
@@ -43,12 +44,14 @@ def row(name, moments):
     return [name, len(moments), f"{plain:.1f}", f"{ours:.1f}", f"{ours - plain:+.1f}"]
 
 
-def filmed(photograph, seed):
-    """By the sample's camera at 16 times the frame rate, without sensor noise."""
+def filmed(photograph, seed, pace):
+    """By the sample's camera at `pace` times its speed and 16 times the frame rate, without sensor noise."""
     scene = scenery.photograph(read_image(photograph.path), photograph.labels, VIEW)
     path = camera.framed(scene, VIEW, camera.hand_held(np.random.default_rng([seed, 77]), VIEW, KEPT))
     curve = np.polynomial.polynomial.polyfit(np.arange(KEPT), (path / path[:, 2:, 2:]).reshape(KEPT, 9), KEPT - 1)
     dense = np.polynomial.polynomial.polyval(np.arange(16 * KEPT - 15) / 16, curve).T.reshape(-1, 3, 3)
+    middle = dense[len(dense) // 2]
+    dense = middle + pace * (dense - middle)
     return [cv2.warpPerspective(scene.picture, scenery.between_pixels(matrix), VIEW) for matrix in dense]
 
 
@@ -64,11 +67,16 @@ def stretches(video, count=10):
 def quality():
     header = ["Footage", "Moments", "Weighted mean", "Blur", "Gain"]
     photographs = [each for each in labelled_photographs(DATA / "photos")[0][::20] if each.labels.scored.any()]
-    rows = [row("Filmed photographs", [errors(filmed(each, n), 16) for n, each in enumerate(photographs)])]
-    for path in sorted(DATA.glob("*/*.mp4")):
-        rows.append(row(path.stem, [errors(frames, 4) for frames in stretches(open_video(path))]))
-    rows.append(["Mean of the real clips", "", "", "", f"{np.mean([float(each[-1]) for each in rows[1:]]):+.1f}"])
-    show("PSNR against a true 60 ms exposure, in dB", header, rows)
+    rendered = [
+        row(f"Filmed photographs, pace {pace}", [errors(filmed(p, n, pace), 16) for n, p in enumerate(photographs)])
+        for pace in PACES
+    ]
+    real = [
+        row(path.stem, [errors(frames, 4) for frames in stretches(open_video(path))])
+        for path in sorted(DATA.glob("*/*.mp4"))
+    ]
+    mean = ["Mean of the real clips", "", "", "", f"{np.mean([float(each[-1]) for each in real]):+.1f}"]
+    show("PSNR against a true 60 ms exposure, in dB", header, [*rendered, *real, mean])
 
 
 def speed(folder):

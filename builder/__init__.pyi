@@ -1,5 +1,6 @@
 from .degradations.augmentation import degrade as degrade
 from .degradations.augmentation import degrade_frames as degrade_frames
+from .labelling.autolabelling import autolabel as autolabel
 from .labelling.page.app import label as label
 from .labelling.tracking import track as track
 from .pipeline.run import IncompleteBuildError as IncompleteBuildError

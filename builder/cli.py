@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from textrbl_ds._util import terminal
-from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_TRACKER
+from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_TRACKER, LINE, PPOCR
 from textrbl_ds.errors import InputError
 
 if TYPE_CHECKING:
@@ -95,6 +95,47 @@ def label(
     server = label(clips, port=port, detectors=context.obj.installed_detectors())
     terminal.say(f"The labelling page is at {server.url} (Ctrl-C stops it; every change is already saved).")
     server.wait()
+
+
+@app.command(rich_help_panel=PANEL)
+def autolabel(
+    clips: Annotated[Path, typer.Argument(metavar="CLIPS", help="A folder of videos, or one of them.")],
+    level: terminal.Level = LINE,
+    as_ignore: Annotated[
+        bool, typer.Option("--as-ignore", help="Add only ignored boxes, to make a partly labelled clip fair to score.")
+    ] = False,
+    detector: Annotated[str, typer.Option(metavar="NAME", help="ppocr, onnx:MODEL or module:function.")] = PPOCR,
+    reader: terminal.Reader = PPOCR,
+    side: terminal.Side = None,
+    device: terminal.Device = None,
+    as_json: terminal.AsJson = False,
+) -> None:
+    """Add model-labelled keyframes, with transcripts, for all the text that has no label yet."""
+    from textrbl_ds import builder
+
+    with terminal.progress_bars() as progress:
+        result = builder.autolabel(
+            clips,
+            level=level,
+            as_ignore=as_ignore,
+            detector=detector,
+            reader=reader,
+            side=side,
+            device=device,
+            progress=progress,
+        )
+    for note in result.notes:
+        terminal.note(note)
+    if as_json:
+        terminal.print_json(result)
+    elif any(clip.file for clip in result.clips):
+        rows = [[clip.video_id, clip.earlier, clip.scored, clip.ignored, clip.keyframes] for clip in result.clips]
+        terminal.say(terminal.table([["Video", "Instances before", "Added", "Added as ignore", "Keyframes"], *rows]))
+        terminal.say("\nThey are model-labelled until you accept them in `textrbl label`. `textrbl build` takes them.")
+    elif not result.failures:
+        terminal.say("Nothing was added.")
+    if result.failures:
+        raise InputError("\n".join(result.failures.values()))
 
 
 def _print_review(doubts: "list[Doubt]", sheets: Path | None) -> None:

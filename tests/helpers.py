@@ -88,9 +88,10 @@ def encode(
 ):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=container) as file:
-        stream = file.add_stream(codec, 30, {"crf": "10", "x265-params": "log-level=none", **(options or {})})
-        stream.height, stream.width = pictures[0].shape[:2]
-        stream.pix_fmt = pixels
+        quiet = {"x265-params": "log-level=none"} if codec == "libx265" else {}
+        stream = file.add_stream(codec, 30, {"crf": "10", **quiet, **(options or {})})
+        stream.codec_context.height, stream.codec_context.width = pictures[0].shape[:2]
+        stream.codec_context.pix_fmt = pixels
         if tag:
             stream.codec_context.colorspace = tag
         if rotation:

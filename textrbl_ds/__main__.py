@@ -12,6 +12,7 @@ from textrbl_ds import __version__
 from textrbl_ds import cli as core
 from textrbl_ds._util import terminal
 from textrbl_ds.baselines import cli as baselines
+from textrbl_ds.baselines import spotting_cli as spotting
 from textrbl_ds.builder import cli as builder
 from textrbl_ds.builder.tools import cli as dataset_tools
 from textrbl_ds.errors import InputError
@@ -20,7 +21,7 @@ from textrbl_ds.leaderboard import cli as leaderboard
 
 COMMANDS = [
     command
-    for folder in (baselines, builder, dataset_tools, evaluation, leaderboard, core)
+    for folder in (baselines, spotting, builder, dataset_tools, evaluation, leaderboard, core)
     for command in folder.app.registered_commands
 ]
 

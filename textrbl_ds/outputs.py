@@ -50,7 +50,8 @@ def _is_in_a_dataset(path: Path) -> bool:
     return False
 
 
-def _is_a_source_label(path: Path) -> bool:
+def is_a_source_label(path: Path) -> bool:
+    """Whether `build` would take a file of this name as the labels or settings of footage."""
     if path.suffix.lower() in (*IMAGE_SUFFIXES, *VIDEO_SUFFIXES, ".html", ".md", ".npz", ".safetensors"):
         return False
     folders = path.parents[: 2 if path.parent.name in (MANUAL, ORIGINALS, REFERENCE) else 1]
@@ -109,7 +110,7 @@ def check_output(out: PathLike, kind: str, is_that_kind: Callable[[Path], bool],
         problem = "this is the input"
     elif _is_in_a_dataset(path):
         problem = "this file is part of a dataset"
-    elif _is_a_source_label(path):
+    elif is_a_source_label(path):
         problem = "these are the labels or settings of the footage beside it"
     else:
         try:

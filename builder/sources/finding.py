@@ -18,6 +18,7 @@ from textrbl_ds.video.reading import video_id_of
 from textrbl_ds.video.sequence import frame_files, image_files
 
 MAX_NAMED = 5  # files in one note
+HOW_TO_LABEL = "`textrbl autolabel` finds and reads its text, and `textrbl label` lets you draw it."
 
 
 def listed(names: Sequence[object]) -> str:
@@ -111,9 +112,9 @@ def labelled_clips(source: Path) -> tuple[list[Clip], list[str]]:
     found, notes = find_clips(source)
     if not (labelled := [clip for clip in found if clip.label_files]):
         problem = f"no video has a label file beside it, such as {found[0].video_id}.json"
-        raise InputError("\n".join([f"{source}: {problem}. Draw the boxes with `textrbl label`.", *notes]))
+        raise InputError("\n".join([f"{source}: {problem}. {HOW_TO_LABEL}", *notes]))
     notes += [
-        f"{clip.path} has no label file, so it is left out."
+        f"{clip.path} has no label file, so it is left out. {HOW_TO_LABEL}"
         for clip in found
         if not (clip.label_files or clip.is_photograph)
     ]

@@ -21,6 +21,13 @@ OptionalDataset = Annotated[
     typer.Option("--dataset", metavar="PATH", help="A dataset folder, or its Hub id.", show_default=DEFAULT_FOLDER),
 ]
 Level = Annotated[str, typer.Option(metavar="line|word", help="A box for each line, or for each word.")]
+Reader = Annotated[str, typer.Option(metavar="NAME", help="ppocr or module:function.")]
+Side = Annotated[
+    int | None, typer.Option(help="The longer side at which a network sees frames.", show_default="by the frame's size")
+]
+Device = Annotated[
+    str | None, typer.Option(metavar="NAME", help="cpu, cuda or cuda:N.", show_default="cuda if there is one")
+]
 Port = Annotated[int | None, typer.Option(min=1, max=65535, show_default="the first free from 7860")]
 Workers = Annotated[int | None, typer.Option(min=1, max=1024, help="Threads to use.", show_default="every core")]
 

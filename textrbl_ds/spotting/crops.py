@@ -16,6 +16,15 @@ def sides(quad: Floats) -> tuple[float, float]:
     return (top + bottom) / 2, (left + right) / 2
 
 
+def widened(quad: Floats, across: float, down: float) -> Floats:
+    """The quad with a margin on each side, of these shares of its width and its height."""
+    top_left, top_right, bottom_right, bottom_left = points = quad.reshape(4, 2)
+    right = across * (top_right - top_left + bottom_right - bottom_left) / 2
+    below = down * (bottom_left - top_left + bottom_right - top_right) / 2
+    grown: Floats = (points + np.array([-right - below, right - below, right + below, below - right])).ravel()
+    return grown
+
+
 def to_image(quad: Floats, size: geometry.Size) -> Array:
     """The homography from the pixel indices of a crop of this size to those of the image."""
     corners = geometry.quads_of(np.array([0.0, 0.0, *size]))
@@ -36,10 +45,14 @@ def rectified(image: Pixels, quad: Floats, height: int | None = None) -> Pixels:
     >>> rectified(np.zeros((90, 160, 3), np.uint8), np.array([10.0, 10, 70, 10, 70, 30, 10, 30]), 32).shape
     (32, 96, 3)
     """
-    size = crop_size(quad, height)
+    return sampled(image, quad, crop_size(quad, height))
+
+
+def sampled(image: Pixels, quad: Floats, size: geometry.Size) -> Pixels:
+    """`rectified`, to a given width and height."""
     # A crop that shrinks is sampled finely and then averaged, or thin strokes would alias.
     fine = min(max(1, round(sides(quad)[1] / size[1])), 8)
-    sampled = size[0] * fine, size[1] * fine
+    grid = size[0] * fine, size[1] * fine
     flags = (cv2.INTER_CUBIC if fine == 1 else cv2.INTER_LINEAR) | cv2.WARP_INVERSE_MAP
-    crop = cv2.warpPerspective(image, to_image(quad, sampled), sampled, flags=flags, borderMode=cv2.BORDER_REPLICATE)
+    crop = cv2.warpPerspective(image, to_image(quad, grid), grid, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return as_pixels(crop if fine == 1 else cv2.resize(crop, size, interpolation=cv2.INTER_AREA))

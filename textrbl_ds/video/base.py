@@ -63,10 +63,10 @@ class Video(ABC):
         """The first of the frames before `stop` that are best decoded and held together."""
         return stop - max(MIN_STRETCH, REVERSE_BUFFER_BYTES // (3 * self.size[0] * self.size[1]))
 
-    def frames_reversed(self, start: int, stop: int) -> Iterator[Frame]:
-        """Frames `stop - 1` down to `start`, decoded a bounded stretch at a time."""
+    def frames_reversed(self, start: int, stop: int, most: int | None = None) -> Iterator[Frame]:
+        """Frames `stop - 1` down to `start`, decoded a bounded stretch at a time; of at `most` so many, if given."""
         while stop > start:
-            held = list(self.frames(max(start, self.stretch_before(stop)), stop))
+            held = list(self.frames(max(start, self.stretch_before(stop), stop - (most or stop)), stop))
             stop = held[0].index
             while held:
                 yield held.pop()

@@ -65,9 +65,10 @@ class VideoFile(Video):
                 if not container.streams.video:
                     raise InputError(f"{self.path}: it has no video stream.")
                 stream = container.streams.video[0]
-                stream.thread_type, stream.thread_count = "AUTO", threads
-                if stream.codec_context.name == "mjpeg":  # it marks no frame as corrupt
-                    stream.codec_context.options = {"err_detect": "explode"}
+                decoder = stream.codec_context
+                decoder.thread_type, decoder.thread_count = "AUTO", threads
+                if decoder.name == "mjpeg":  # it marks no frame as corrupt
+                    decoder.options = {"err_detect": "explode"}
                 yield container, stream
         except av.FFmpegError as error:
             cause = "the file is empty" if not self.path.stat().st_size else error.strerror

@@ -39,8 +39,9 @@ def write_video(path: Path, frames: Iterable[Pixels], fps: float = 30, crf: int 
         converter = VideoReformatter()
         for number, rgb in enumerate(frames):
             if number == 0:
-                stream.height, stream.width = rgb.shape[:2]
-                stream.codec_context.colorspace, stream.codec_context.color_range = _BT709, ColorRange.MPEG
+                encoder = stream.codec_context
+                encoder.height, encoder.width = rgb.shape[:2]
+                encoder.colorspace, encoder.color_range = _BT709, ColorRange.MPEG
             frame = av.VideoFrame.from_ndarray(rgb, format="rgb24")
             yuv = converter.reformat(
                 frame, format="yuv420p", dst_colorspace=Colorspace.ITU709, dst_color_range=ColorRange.MPEG, threads=1
