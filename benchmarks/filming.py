@@ -12,7 +12,7 @@ from textrbl_ds.video.frames import read_image
 from textrbl_ds.video.writing import write_video
 
 VIEW, FPS, EXPOSURE, SCALE = (1280, 720), 30, 0.06, 4
-MAX_SMEAR = 30  # pixels
+MAX_SMEAR = 44  # pixels
 KINDS = ("sharp", "smeared", "lr")
 
 

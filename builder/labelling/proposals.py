@@ -16,13 +16,14 @@ from textrbl_ds.tracking.clip import ClipTracker
 from textrbl_ds.tracking.keyframes import with_ids
 from textrbl_ds.video.base import Video
 
-# To be scored, a track needs all of these. A script that the reader lacks fails the second or the third.
-MIN_SCORE, MIN_WEAKEST, MIN_AGREEING, MIN_LETTERS, MIN_FRAMES = 0.9, 0.6, 0.6, 2, 5
+# To be scored, a track needs all of these. Text in a script that the reader lacks is seldom read surely.
+MIN_SCORE, MIN_WEAKEST, MIN_LETTERS, MIN_FRAMES = 0.9, 0.6, 2, 5
+MAX_ASTRAY = 0.2  # the share of its frames that `build` may still track wrongly after all rounds
 MIN_DOUBTFUL_SCORE = 0.4  # below it, what the detector found only once is not even ignored
 MAX_GAP = 5  # frames for which text may be unseen without an `outside` record
 MIN_IN_VIEW = 0.5  # of a keyframe
-TOUCHING, LABELLED = 0.5, 0.6  # shares: of the smaller of two boxes, and of a track's own, that labels cover
-FAITHFUL = 0.7  # IoU between a tracked box and the spotted one
+TOUCHING, LABELLED = 0.5, 0.45  # shares: of the smaller of two boxes, and of a track's own, that labels cover
+FAITHFUL, ROUGHLY = 0.7, 0.5  # IoU between a tracked box and the spotted one; the second for an ignored one
 MAX_WRONG = 2  # frames in a row that need no further keyframe
 ROUNDS = 4  # of tracking and adding keyframes
 SPOTTING_SHARE = 0.7  # of the work
@@ -41,14 +42,11 @@ class _Instance:
 
 def is_reliable(track: TextTrack) -> bool:
     """Whether its box and its transcript are fit to be scored against."""
-    text = letters(track.transcript.text)
-    weights = np.array([reading.confidence for reading in track.readings]) ** 12
-    agreeing = np.array([letters(reading.text) in text for reading in track.readings])
     return (
         track.score >= MIN_SCORE
+        and track.sure_readings > 0
         and (track.transcript.weakest or 1) >= MIN_WEAKEST
-        and weights[agreeing].sum() >= MIN_AGREEING * weights.sum()
-        and len(text) >= MIN_LETTERS
+        and len(letters(track.transcript.text)) >= MIN_LETTERS
         and len(track.places) >= MIN_FRAMES
     )
 
@@ -75,7 +73,7 @@ def _unlabelled_frames(track: TextTrack, labels: Boxes) -> tuple[Ints, bool]:
     if touched.mean() < 0.1 and touched.sum() <= MAX_GAP:
         return track.frames, False
     # People draw tighter boxes than a detector does, so a box is taken to cover a line that it nearly spans.
-    whole = np.median(share[touched]) >= LABELLED * 0.75
+    whole = np.median(share[touched]) >= LABELLED
     return track.frames[~touched] if whole else track.frames, True
 
 
@@ -101,38 +99,49 @@ def _records(video_id: str, instances: list[_Instance], video: Video, stop: int)
     return Boxes.from_records(records, "The model's keyframes", video_id).sorted()
 
 
-def _corrections(instance: _Instance, tracked: Boxes, size: geometry.Size) -> Iterator[int]:
-    """For each stretch in which `tracked` strays from the instance, the frame that makes the best keyframe."""
+def _astray(instance: _Instance, tracked: Boxes, size: geometry.Size) -> list[Ints]:
+    """The stretches of frames on which `tracked` does not give the instance."""
     frames = np.concatenate(instance.runs)
-    quads, matches = instance.track.quads(frames), np.array([instance.track.places[each][1] for each in frames])
-    rows = find(tracked.frame, frames)
+    quads, rows = instance.track.quads(frames), find(tracked.frame, frames)
     overlap = geometry.iou(geometry.clip(geometry.bounds(quads), size), tracked.bbox[rows])
-    right = (rows >= 0) & (overlap >= FAITHFUL) & (instance.ignore | ~tracked.ignore[rows])
-    wrong = np.flatnonzero(~right & (_in_view(quads, size) >= MIN_IN_VIEW))
-    stretches = [each for each in np.split(wrong, np.flatnonzero(np.diff(wrong) > 1) + 1) if len(each) > MAX_WRONG]
-    # One keyframe often mends all of its span, so a span gets one a round.
-    spans = np.searchsorted(sorted(instance.keyframes), [frames[each[0]] for each in stretches])
-    for _, own in groups(spans):
-        rows = np.concatenate([stretches[at] for at in own])
-        yield int(frames[rows[(matches[rows] * _in_view(quads[rows], size)).argmax()]])
+    right = overlap >= ROUGHLY if instance.ignore else (overlap >= FAITHFUL) & ~tracked.ignore[rows]
+    wrong = frames[~(right & (rows >= 0)) & (_in_view(quads, size) >= MIN_IN_VIEW)]
+    stretches = np.split(wrong, np.flatnonzero(np.diff(wrong) > 1) + 1)
+    return [each for each in stretches if len(each) > (MAX_GAP if instance.ignore else MAX_WRONG)]
+
+
+def _add_keyframes(instance: _Instance, astray: list[Ints], size: geometry.Size) -> None:
+    """One often mends all of its span, so each span gets only its best frame of those that went astray."""
+    frames, track = np.concatenate(astray), instance.track
+    merits = np.array([track.places[frame][1] for frame in frames]) * _in_view(track.quads(frames), size)
+    for _, rows in groups(np.searchsorted(sorted(instance.keyframes), frames)):
+        instance.keyframes.add(int(frames[rows[merits[rows].argmax()]]))
+
+
+def _settle(instance: _Instance, astray: list[Ints]) -> None:
+    """What still strays is pinned down; or, if that is much of it, it is too unstable to be scored."""
+    if sum(map(len, astray)) > MAX_ASTRAY * sum(map(len, instance.runs)):
+        instance.ignore = True
+    elif not instance.ignore:
+        instance.keyframes.update(frame for each in astray for frame in each[:: MAX_WRONG + 1].tolist())
 
 
 def _fewest_keyframes(video_id: str, instances: list[_Instance], video: Video, stop: int) -> Boxes:
-    """Each run's first frame; and then, as `build` would track them, one more wherever a track strays."""
+    """Each run's first frame; and then, tracking as `build` does, more wherever a track strays."""
     known: dict[str, Floats] = {}
-    by_key = {each.key: each for each in instances}
-    for _ in range(ROUNDS):
-        tracker = ClipTracker(video, _records(video_id, instances, video, stop), stop=stop, known=known)
-        tracked, known = tracker.run(), known | tracker.runs
+    unsure = {each.key: each for each in instances}
+    for rounds_left in reversed(range(ROUNDS)):
+        tracker = ClipTracker(video, _records(video_id, list(unsure.values()), video, stop), stop=stop, known=known)
+        tracked, known = tracker.run(), tracker.runs
         tracked = tracked[~tracked.outside]
-        added = [
-            (by_key[key], frame)
-            for key, rows in groups(tracked.instance_id)
-            for frame in _corrections(by_key[key], tracked[rows], video.size)
-        ]
-        for instance, frame in added:
-            instance.keyframes.add(frame)
-        if not added:
+        for key, rows in groups(tracked.instance_id):
+            if not (astray := _astray(unsure[key], tracked[rows], video.size)):
+                del unsure[key]
+            elif rounds_left:
+                _add_keyframes(unsure[key], astray, video.size)
+            else:
+                _settle(unsure[key], astray)
+        if not unsure:
             break
     return _records(video_id, instances, video, stop)
 

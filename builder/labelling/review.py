@@ -56,7 +56,8 @@ def _model_doubts(video_id: str, boxes: Boxes) -> Iterator[Doubt]:
     for key, rows in groups(made.instance_id):
         own = made[rows]
         if len(scores := own.score[own.score >= 0]):
-            best = (geometry.area(own.bbox) * np.nan_to_num(own.confidence, nan=1) ** 4).argmax()
+            in_view = geometry.area(own.bbox) / np.maximum(geometry.area(geometry.bounds(own.outlines)), 1e-9)
+            best = (geometry.area(own.bbox) * (in_view**2 * np.nan_to_num(own.confidence, nan=DOUBT)) ** 3).argmax()
             frames = int(own.frame.min()), int(own.frame.max()), int(own.frame[best])
             yield Doubt(video_id, key, *frames, MODEL_LABELLED, round(max(1 - float(scores.min()), 0.001), 3))
 

@@ -2,13 +2,19 @@
 
 from textrbl_ds import geometry
 from textrbl_ds._util.arrays import Floats
+from textrbl_ds.spotting.crops import sides
 from textrbl_ds.spotting.whole_clip.tracks import TextTrack
+from textrbl_ds.tracking import Sighting
 from textrbl_ds.tracking.follower import Follower
 from textrbl_ds.tracking.scene import SceneMotion
 from textrbl_ds.tracking.trackers.planar import LOCKED, TRUSTED, Planar
 from textrbl_ds.video.frames import Frame
 
-ALIKE = 0.7  # the likeness, under any blur, from which a weak match still is the text
+# The likeness, under a blur, from which a weak match still is the text; and from which a fair one is, partly hidden.
+ALIKE, PARTLY_ALIKE = 0.65, 0.4
+OVERLAID = 0.6  # the match of its strokes from which text is where it began, whatever is behind it
+ASTRAY = 0.5  # IoU with that place below which the tracker is given up
+MIN_HEIGHT = 5  # pixels, to which text may shrink
 MAX_UNSEEN = 15  # frames; text that comes back later is detected again, and merged by its transcript
 JOLT = 0.05  # a fall of the match from one frame to the next that, in text that stands still, means new text
 STANDING = 0.5  # pixels a frame
@@ -25,28 +31,49 @@ class Following:
 
     def __init__(self, track: TextTrack, frame: Frame) -> None:
         self.track, self.quad, self.match = track, track.places[frame.index][0], 1.0
-        box = geometry.bounds(self.quad)
-        self._follower = Follower(Planar(frame, box, self.quad), frame, box)
+        self._home, box = self.quad, geometry.bounds(self.quad)
+        self._follower: Follower | None = Follower(Planar(frame, box, self.quad), frame, box)
+        self._least_height = min(MIN_HEIGHT, 0.7 * min(sides(self.quad)))
         self.unseen = 0  # frames in a row
         self.jolt: int | None = None  # the frame on which standing text suddenly looked different
 
     def step(self, frame: Frame, scene: SceneMotion) -> bool:
         """Whether it is worth following further."""
-        sighting = self._follower.step(frame, scene) if frame.index >= self.track.earliest else None
-        if sighting is not None:
-            quad, match = sighting.quad, sighting.confidence
-            if self.jolt is None and self.match - match > JOLT and self._stands_still(quad):
+        place = self._place(frame, scene) if frame.index >= self.track.earliest else None
+        self.unseen = 0 if place else self.unseen + 1
+        if place:
+            quad, match = self.track.places[frame.index] = place.quad, place.confidence
+            if self.jolt is None and self.match - match > JOLT and abs(quad - self.quad).max() < STANDING:
                 self.jolt = frame.index
             self.quad, self.match = quad, match
-            seen = match >= TRUSTED or self.track.anchor.appearance.likeness(frame.grey, quad) >= ALIKE
-            self.unseen = 0 if seen else self.unseen + 1
-            if seen:
-                self.track.places[frame.index] = quad, match
             if self.track.fusion and match >= LOCKED and is_whole(quad, frame.size):
                 self.track.fusion.add(frame, quad)
-        if ended := sighting is None or self.unseen > MAX_UNSEEN:
+        if ended := self.unseen > (MAX_UNSEEN if self._follower else 0):
             self.track.anchor.appearance.forget_blurs()
         return not ended
 
-    def _stands_still(self, quad: Floats) -> bool:
-        return bool(abs(quad - self.quad).max() < STANDING)
+    def _place(self, frame: Frame, scene: SceneMotion) -> Sighting | None:
+        """Where it is, if it is seen."""
+        sighting = self._follower.step(frame, scene) if self._follower else None
+        if sighting is None:
+            self._follower = None
+        elif min(sides(sighting.quad)) < self._least_height:
+            sighting = None
+        elif sighting.confidence >= LOCKED:
+            return sighting
+        return self._at_home(frame, sighting) or (sighting if sighting and self._is_alike(frame, sighting) else None)
+
+    def _at_home(self, frame: Frame, tracked: Sighting | None) -> Sighting | None:
+        """An overlay stays where it began, though what moves behind it draws the tracker away, and so does a cut."""
+        appearance = self.track.anchor.appearance
+        match = appearance.strokes_match(frame.grey, self._home)
+        if match < OVERLAID or (tracked and appearance.strokes_match(frame.grey, tracked.quad) > match + 0.1):
+            return None
+        if tracked and geometry.iou(geometry.bounds(tracked.quad), geometry.bounds(self._home)) < ASTRAY:
+            self._follower = None
+        return Sighting(self._home, match)
+
+    def _is_alike(self, frame: Frame, sighting: Sighting) -> bool:
+        speed = float(abs(sighting.quad - self.quad).max()) / (self.unseen + 1)
+        likeness = self.track.anchor.appearance.likeness(frame.grey, sighting.quad, speed)
+        return likeness >= (PARTLY_ALIKE if sighting.confidence >= TRUSTED else ALIKE)

@@ -4,34 +4,34 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 
 import numpy as np
-from rapidfuzz.distance import Levenshtein
+from rapidfuzz.fuzz import partial_ratio
 from rapidfuzz.process import extract
 
 from textrbl_ds import geometry
 from textrbl_ds._util.arrays import Ints
 from textrbl_ds.spotting.crops import sides
 from textrbl_ds.spotting.whole_clip.tracks import SURE, TextTrack, reshaped
-from textrbl_ds.spotting.whole_clip.voting import letters, similarity
+from textrbl_ds.spotting.whole_clip.voting import is_part, letters, similarity
 from textrbl_ds.tracking.trackers.planar import LOCKED
 
 COVERED = 0.5  # the share of the smaller quad from which two tracks are on the same text
 SAME_SHAPE = 0.5  # IoU
 SAME_TEXT = 0.75  # similarity of transcripts
 SAME_LOOK = 0.6  # correlation with the surroundings, for text that returns
-BRIEF_GAP, NEARBY = 30, 0.3  # frames and IoU: so soon and so near, the same transcript is enough
+BRIEF_GAP = 30  # frames: so soon and in the same place, the same transcript is enough
 
 
-def support(track: TextTrack, looked_at: Sequence[int]) -> float:
-    """How often the detector found it, of the times that it looked while the track matched well; both plus one."""
+def _support(track: TextTrack, looked_at: Sequence[int], match: float = LOCKED) -> float:
+    """How often the detector found it, of the times that it looked while the track had this `match`; both plus one."""
     during = looked_at[bisect_left(looked_at, min(track.places)) : bisect_right(looked_at, max(track.places))]
-    clear = {frame for frame in during if frame in track.places and track.places[frame][1] >= LOCKED}
+    clear = {frame for frame in during if frame in track.places and track.places[frame][1] >= match}
     return (len(track.detected) + 1) / (len(clear | track.detected) + 1)
 
 
 def _merit(track: TextTrack, looked_at: Sequence[int]) -> float:
     """A whole line goes before its words, unless it is read worse or the detector seldom sees it as one."""
-    text = track.transcript
-    return (len(letters(text.text)) + 0.5) * (text.confidence + 0.01) ** 4 * support(track, looked_at)
+    text, found = track.transcript, _support(track, looked_at, 0)
+    return (len(letters(text.text)) + 0.5) * (text.confidence + 0.01) ** 4 * found
 
 
 def _shared_frames(track: TextTrack, other: TextTrack) -> tuple[Ints, float]:
@@ -83,7 +83,7 @@ def _yield_to(track: TextTrack, winner: TextTrack) -> None:
         track.places = {}
 
 
-def without_duplicates(tracks: list[TextTrack], looked_at: Sequence[int]) -> list[TextTrack]:
+def _without_duplicates(tracks: list[TextTrack], looked_at: Sequence[int]) -> list[TextTrack]:
     """Tracks are taken by merit, and each gives way to those before it."""
     kept: list[TextTrack] = []
     spans = np.zeros((len(tracks), 2), np.int64)
@@ -102,26 +102,30 @@ def without_duplicates(tracks: list[TextTrack], looked_at: Sequence[int]) -> lis
 
 def _return_merit(earlier: TextTrack, later: TextTrack) -> float:
     """Above 0 if `later` is `earlier` again."""
-    if earlier.places.keys() & later.places.keys():
+    if not earlier.places.keys().isdisjoint(later.places.keys()):
         return 0
     first = min(later.places)
     last = max(frame for frame in earlier.places if frame < first)
-    near = first - last <= BRIEF_GAP and geometry.iou(earlier.boxes([last]), later.boxes([first]))[0] > NEARBY
-    if letters(earlier.transcript.text) != letters(later.transcript.text):
-        both_sure = min(earlier.transcript.confidence, later.transcript.confidence) >= SURE
-        if both_sure or similarity(earlier.transcript.text, later.transcript.text) < SAME_TEXT:
-            return 0
+    before, after = earlier.boxes([last])[0], later.boxes([first])[0]
+    smaller = min(geometry.area(before), geometry.area(after))
+    near = first - last <= BRIEF_GAP and geometry.intersection(before, after) > COVERED * smaller
+    short, long = sorted((earlier.transcript.text, later.transcript.text), key=lambda text: len(letters(text)))
+    # Two sure readings that differ are two texts, as one caption after another is; unless one was partly hidden.
+    misread = min(earlier.transcript.confidence, later.transcript.confidence) < SURE
+    if not (letters(short) == letters(long) or (misread and similarity(short, long) >= SAME_TEXT)):
+        interrupted = near and first - last > 1 and is_part(short, long)
+        return 1 if interrupted and earlier.anchor.appearance.resembles(later.anchor.appearance) >= SAME_LOOK else 0
     look = earlier.anchor.appearance.resembles(later.anchor.appearance)
     return look + 2 if near else look if look >= SAME_LOOK else 0
 
 
-def with_returns(tracks: list[TextTrack]) -> list[TextTrack]:
+def _with_returns(tracks: list[TextTrack]) -> list[TextTrack]:
     """Text that was hidden or out of view, and is back with the same transcript and look, is one track."""
     kept: list[TextTrack] = []
     texts: list[str] = []
     for track in sorted(tracks, key=lambda track: min(track.places)):
         text = letters(track.transcript.text)
-        alike = extract(text, texts, scorer=Levenshtein.normalized_similarity, score_cutoff=SAME_TEXT, limit=None)
+        alike = extract(text, texts, scorer=partial_ratio, score_cutoff=100 * SAME_TEXT, limit=None)
         merit, at = max(((_return_merit(kept[at], track), at) for _, _, at in alike if text), default=(0, 0))
         if merit > 0:
             _absorb(kept[at], track)
@@ -129,3 +133,12 @@ def with_returns(tracks: list[TextTrack]) -> list[TextTrack]:
             kept.append(track)
             texts.append(text)
     return kept
+
+
+def merged(tracks: list[TextTrack], looked_at: Sequence[int]) -> list[TextTrack]:
+    """`looked_at` are the frames that the detector saw, in order."""
+    # A track that takes over another's frames may meet a third there.
+    tracks = _with_returns(_without_duplicates(_without_duplicates(tracks, looked_at), looked_at))
+    for track in tracks:
+        track.support = _support(track, looked_at)
+    return tracks

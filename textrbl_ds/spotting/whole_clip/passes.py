@@ -1,6 +1,7 @@
 """The two passes over a video: forwards to detect, read and follow; then backwards from each track's best frame."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -23,6 +24,7 @@ SAME_LINE = 0.6  # IoU from which a detection is of a track's line
 INSIDE = 0.7  # the share of a detection within a track from which it is a part of that line
 BETTER = 0.03  # in confidence, for a view to replace a track's best
 LARGER = 1.4  # or in height
+CUT_OFF = 0.93  # a factor for the confidence
 MAX_MISSES = 3  # detections in a row that an unreadable track may go without
 MIN_SIDE = 2  # pixels
 HELD = 64  # frames, while going backwards: no more than the two windows of the forward pass
@@ -31,6 +33,13 @@ HELD = 64  # frames, while going backwards: no more than the two windows of the 
 def _like(quad: Floats, other: Floats) -> Floats:
     """`quad` from the corner that lies nearest to the first of `other`."""
     return min((turned(quad, quarters) for quarters in range(4)), key=lambda option: abs(option - other).sum())
+
+
+def _doubted_at_a_side(reading: Reading, quad: Floats, size: geometry.Size) -> Reading:
+    """A line that ends at a side of the frame may go on beyond it."""
+    ends = quad.reshape(4, 2)[[0, 1]] / 2 + quad.reshape(4, 2)[[3, 2]] / 2
+    is_cut = min(ends.min(), (size - ends).min()) < 0.1 * sides(quad)[1]
+    return replace(reading, confidence=CUT_OFF * reading.confidence) if is_cut else reading
 
 
 class _ForwardPass:
@@ -69,7 +78,7 @@ class _ForwardPass:
                 self._start(frame, *((quad, given) if given else read_any_way(frame.rgb, quad[None], self._reader)[0]))
 
     def _start(self, frame: Frame, quad: Floats, reading: Reading, earliest: int = 0) -> None:
-        track = TextTrack.begun(frame, quad, reading)
+        track = TextTrack.begun(frame, quad, _doubted_at_a_side(reading, quad, frame.size))
         track.earliest = earliest
         self.tracks.append(track)
         self._active.append(Following(track, frame))
@@ -81,6 +90,7 @@ class _ForwardPass:
             track.detected.add(frame.index)
             return
         reading, following.jolt = given or read_as_given(frame.rgb, [quad], self._reader)[0], None
+        reading = _doubted_at_a_side(reading, quad, frame.size)
         differs = letters(reading.text) != letters(track.transcript.text)
         if jolt is not None and differs and min(reading.confidence, track.transcript.confidence) >= SURE:
             self._active.remove(following)

@@ -16,7 +16,7 @@ from textrbl_ds.spotting.whole_clip.tracks import TextTrack
 from textrbl_ds.video.base import Video
 
 FORWARD_SHARE = 0.85  # of the work
-READABLE = 0.75  # the score from which a transcript is given
+READABLE = 0.8  # the score from which a transcript is given
 
 
 @dataclass(frozen=True)
@@ -41,9 +41,7 @@ class Spotter:
         passes.backwards(video, frames.start, found)
         for track in found:
             track.read_fused(self.reader, growth=1.2)
-        tracks = merging.with_returns(merging.without_duplicates(found, looked_at))
-        for track in tracks:
-            track.support = merging.support(track, looked_at)
+        tracks = merging.merged(found, looked_at)
         advance((1 - FORWARD_SHARE) * len(frames))
         return _in_order([word for track in tracks for word in track.words()] if self.level == WORD else tracks)
 

@@ -16,6 +16,7 @@ from textrbl_ds.video.frames import Frame
 
 MAX_READINGS = 12  # the surest are kept
 STEADY_DETECTIONS, STEADY_SUPPORT = 2, 0.8
+LONE_CHARACTER = 0.85  # a factor for the score
 CERTAIN = 0.995  # the confidence from which one view is enough
 SURE = 0.95  # the confidence from which two agreeing readings settle a transcript
 
@@ -68,11 +69,15 @@ class TextTrack:
         return geometry.bounds(self.quads(frames))
 
     @property
+    def sure_readings(self) -> int:
+        """How many sure ones have the transcript's letters."""
+        text = letters(self.transcript.text)
+        return sum(letters(reading.text) == text and reading.confidence >= SURE for reading in self.readings)
+
+    @property
     def is_settled(self) -> bool:
         """Whether reading it again is unlikely to change its transcript."""
-        text = letters(self.transcript.text)
-        agreeing = sum(letters(reading.text) == text and reading.confidence >= SURE for reading in self.readings)
-        return agreeing >= 2 and self.transcript.confidence >= SURE
+        return self.sure_readings >= 2 and self.transcript.confidence >= SURE
 
     @property
     def is_steady(self) -> bool:
@@ -81,9 +86,12 @@ class TextTrack:
 
     @property
     def score(self) -> float:
-        """The transcript's confidence. Texture reads as a character or two, so short text needs more `support`."""
-        doubt = 1 / max(len(letters(self.transcript.text)), 1)
-        return float(self.transcript.confidence * self.support**doubt * (1 - 0.2 * doubt**2))
+        """The transcript's confidence, lowered for what may be texture: short, seldom found and not read twice."""
+        length = max(len(letters(self.transcript.text)), 1)
+        confirmed = self.sure_readings >= 2 and len(self.detected) >= 2
+        if length == 1:
+            return self.transcript.confidence * self.support * LONE_CHARACTER ** (1 if confirmed else 2)
+        return self.transcript.confidence * (1 if confirmed else float(self.support ** (1 / length)))
 
     def vote(self, *readings: Reading) -> None:
         self.readings = sorted([*self.readings, *readings], key=lambda reading: -reading.confidence)[:MAX_READINGS]

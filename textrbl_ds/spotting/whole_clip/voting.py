@@ -7,11 +7,12 @@ from unicodedata import normalize
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
+from textrbl_ds._util.arrays import Floats
 from textrbl_ds.spotting.reading import Reading
 
-STEEPNESS = 12  # a reading's weight is its confidence to this power: one sharp view outweighs many smeared ones
+LEAST_DOUBT = 0.02
 SURE_LETTER = 0.7
-NEARNESS = 4  # and it supports another by their similarity to this power
+NEARNESS = 4  # a reading supports another by their similarity to this power
 
 
 def letters(text: str) -> str:
@@ -36,6 +37,11 @@ def _agreement(candidate: Reading, other: Reading) -> float:
     return similarity(candidate.text, other.text)
 
 
+def weights_of(readings: Sequence[Reading]) -> Floats:
+    """By the inverse square of their doubt, so that one sharp view outweighs many smeared ones."""
+    return np.array([(1 + LEAST_DOUBT - reading.confidence) ** -2 for reading in readings])
+
+
 def voted(readings: Sequence[Reading]) -> Reading:
     """The reading that the others support most. Its confidence falls as far as they differ from it.
 
@@ -44,7 +50,7 @@ def voted(readings: Sequence[Reading]) -> Reading:
     """
     if not (readings := [reading for reading in readings if letters(reading.text)]):
         return Reading("", 0.0)
-    weights = np.array([reading.confidence for reading in readings]) ** STEEPNESS + 1e-12
+    weights = weights_of(readings)
     alike = np.array([[_agreement(a, b) for b in readings] for a in readings])
     # Among readings with the same letters, the usual spacing, case and punctuation win.
     spelt = np.array([[Levenshtein.normalized_similarity(a.text, b.text) for b in readings] for a in readings])
