@@ -1,5 +1,9 @@
 from .comparison import Comparison as Comparison
 from .comparison import compare as compare
 from .evaluation import evaluate as evaluate
+from .experiment import evaluate_methods as evaluate_methods
 from .metrics.agreement import miou as miou
+from .reporting.plots import plot as plot
+from .reporting.tables import render as render
 from .results import Evaluation as Evaluation
+from .results import Experiment as Experiment

@@ -1,16 +1,20 @@
 """The commands that score."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from textrbl_ds._util import terminal
 from textrbl_ds.defaults import DEFAULT_PROTOCOL, DEFAULT_SPLIT, METRICS
+from textrbl_ds.errors import InputError, one_of
+
+if TYPE_CHECKING:
+    from textrbl_ds.eval.results import Evaluation, Experiment
 
 app = typer.Typer()
 PANEL = "Score"
-_DECLARE = "If the predictions follow another convention"
+_DECLARE = "If the predictions follow another convention (FILE= says it of one file)"
 
 Truth = Annotated[
     Path | None, typer.Option(metavar="PATH", help="Score against this label file, folder or zip, not a dataset.")
@@ -19,39 +23,96 @@ Config = Annotated[
     str | None, typer.Option(metavar="NAME", help="The config to score.", show_default="those in the file, or raw")
 ]
 Split = Annotated[str, typer.Option(metavar="NAME")]
-Protocol = Annotated[str, typer.Option(metavar="textrbl|icdar", help="icdar scores quads by the Robust Reading rules.")]
+Protocol = Annotated[
+    str,
+    typer.Option(
+        metavar="textrbl|icdar|cleval",
+        help="icdar scores quads by the Robust Reading rules; cleval scores characters, so words and lines compare.",
+    ),
+]
 Frames = Annotated[
     str | None,
     typer.Option(metavar="labelled|all", help="With --truth: skip frames that have no record, or take them as empty."),
 ]
 FrameBase = Annotated[
-    int | None, typer.Option(metavar="0|1", help="The number of a video's first frame.", rich_help_panel=_DECLARE)
+    list[str] | None,
+    typer.Option(metavar="[FILE=]0|1", help="The number of a video's first frame.", rich_help_panel=_DECLARE),
 ]
 BoxFormat = Annotated[
-    str | None, typer.Option(metavar="xywh|xyxy|cxcywh", help="What bbox holds.", rich_help_panel=_DECLARE)
+    list[str] | None,
+    typer.Option(
+        metavar="[FILE=]ORDER", help="What bbox holds: xywh, xyxy, cxcywh, yxyx or yxhw.", rich_help_panel=_DECLARE
+    ),
 ]
 Coordinates = Annotated[
-    str | None,
-    typer.Option(metavar="CONFIG|normalized", help="Whose pixels the boxes are in.", rich_help_panel=_DECLARE),
+    list[str] | None,
+    typer.Option(
+        metavar="[FILE=]UNITS",
+        help="Whose pixels the boxes are in: a config's; normalized; or a resized frame's, such as 1000x1000,"
+        " longer960, letterbox640 or scale0.5.",
+        rich_help_panel=_DECLARE,
+    ),
 ]
+_FIGURES = "f, precision, recall, first-f, end-to-end, accuracy, cer, track-accuracy"
+
+
+def _declared(
+    frame_base: list[str] | None, box_format: list[str] | None, coordinates: list[str] | None
+) -> dict[str, Any]:
+    """Each option's values by the file that they name, or under None."""
+
+    def by_file(values: list[str] | None) -> dict[str | None, str]:
+        return {file or None: value for file, _, value in (each.rpartition("=") for each in values or ())}
+
+    bases = {file: int(one_of("--frame-base", value, ("0", "1"))) for file, value in by_file(frame_base).items()}
+    return {"frame_base": bases, "box_format": by_file(box_format), "coordinates": by_file(coordinates)}
+
+
+def _listed(names: str) -> list[str]:
+    return names.replace(",", " ").split()
 
 
 @app.command("eval", rich_help_panel=PANEL)
 def evaluate(
     predictions: Annotated[
-        Path, typer.Argument(metavar="PREDS", help="Records, or any label file that `convert` reads.")
+        list[str],
+        typer.Argument(
+            metavar="PREDS...",
+            help="Records, or any label file that `convert` reads. Several are methods; NAME=FILE names one.",
+        ),
     ],
     dataset: terminal.OptionalDataset = None,
     truth: Truth = None,
     config: Config = None,
     split: Split = DEFAULT_SPLIT,
     protocol: Protocol = DEFAULT_PROTOCOL,
-    metrics: Annotated[str, typer.Option(metavar="LIST", help="P, R and F are always given.")] = ",".join(METRICS),
+    metrics: Annotated[str, typer.Option(metavar="LIST", help="P, R, F and reading are always given.")] = ",".join(
+        METRICS
+    ),
     frames: Frames = None,
     by: Annotated[
-        str, typer.Option(metavar="LIST", help="Breakdowns: difficulty, scene, lighting, height, video, iou.")
+        str, typer.Option(metavar="LIST", help="Breakdowns: difficulty, scene, lighting, height, smear, video, iou.")
+    ] = "",
+    figures: Annotated[
+        str,
+        typer.Option(
+            metavar="LIST",
+            help=f"What breakdowns, plots and tables of methods show: {_FIGURES}. Those tables also take ap, hota ...",
+            show_default="F and reading",
+        ),
     ] = "",
     format: Annotated[str, typer.Option(metavar="text|json|csv|markdown|latex")] = "text",
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Also draw the scores, as .pdf, .svg or .png.")
+    ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(
+            metavar="dose|smear|height",
+            help="The plot's x axis. A degradation's name, such as shake, picks its dose.",
+            show_default="smear or height if --by has it; else the first that varies",
+        ),
+    ] = None,
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page of curves and worst cases.")
     ] = None,
@@ -60,29 +121,40 @@ def evaluate(
     coordinates: Coordinates = None,
     as_json: terminal.AsJson = False,
 ) -> None:
-    """Score predictions: P, R and F on first and all frames, AP and the tracking metrics."""
-    from textrbl_ds.eval import evaluation
+    """Score one method or several: P, R and F on first and all frames, reading, AP and the tracking metrics."""
+    from textrbl_ds.eval import evaluation, experiment
     from textrbl_ds.eval.reporting import tables
 
-    result = evaluation.evaluate(
-        predictions,
-        terminal.dataset_unless(dataset, truth, "--truth"),
-        truth=truth,
-        config=config,
-        split=split,
-        protocol=protocol,
-        metrics=metrics,
-        frames=frames,
-        frame_base=frame_base,
-        box_format=box_format,
-        coordinates=coordinates,
-        report=report,
-    )
-    if as_json or format == "json":
+    one_of("format", format, ("json", *tables.RENDERERS))
+    kinds, shown = [one_of("breakdown", kind, tables.BREAKDOWNS) for kind in _listed(by)], _listed(figures)
+    if plot is not None:
+        from textrbl_ds.eval.reporting import plots
+
+        plots.check_plot_file(plot)
+    elif against is not None:
+        raise InputError("--against goes with --plot FILE.")
+    methods, declared = experiment.named_methods(predictions), _declared(frame_base, box_format, coordinates)
+    source = terminal.dataset_unless(dataset, truth, "--truth")
+    options: dict[str, Any] = {"truth": truth, "config": config, "split": split, "protocol": protocol}
+    options |= {"metrics": metrics, "frames": frames}
+    result: Evaluation | Experiment
+    if len(methods) == 1:
+        ((_, own),) = experiment.conventions_of(methods, **declared).values()
+        options |= {name: getattr(own, name) for name in declared}
+        result = evaluation.evaluate(next(iter(methods.values())), source, report=report, **options)
+    elif report is not None:
+        raise InputError("--report shows one method. Give it one file of predictions.")
+    else:
+        result = experiment.evaluate_methods(methods, source, **options, **declared)
+    text = None if as_json or format == "json" else tables.render(result, format, kinds, shown)
+    if plot is not None:
+        binned = (kind for kind in kinds if kind in ("smear", "height"))
+        plots.plot(result, plot, against or next(binned, None), tables.figures_with_counts(shown))
+    if text is None:
         terminal.print_json(result)
     else:
-        terminal.say(tables.render(result, format, by.replace(",", " ").split()))
-    for note in [*result.notes, *([f"Wrote {report}."] if report else [])]:
+        terminal.say(text)
+    for note in [*result.notes, *(f"Wrote {path}." for path in (report, plot) if path)]:
         terminal.note(note)
 
 
@@ -119,6 +191,7 @@ def miou(
 def compare(
     a: Annotated[Path, typer.Argument(help="A prediction file.")],
     b: Annotated[Path, typer.Argument(help="Another.")],
+    metric: Annotated[str, typer.Option(metavar="NAME", help=f"The figure to test: {_FIGURES}.")] = "f",
     dataset: terminal.OptionalDataset = None,
     truth: Truth = None,
     config: Config = None,
@@ -130,8 +203,9 @@ def compare(
     coordinates: Coordinates = None,
     as_json: terminal.AsJson = False,
 ) -> None:
-    """Say whether A is really better than B in all-frame F, by a paired test over videos."""
+    """Say whether A is really better than B, in F or in reading, by a paired test over videos."""
     from textrbl_ds.eval import comparison, results
+    from textrbl_ds.eval.metrics.figures import figure_named
     from textrbl_ds.eval.reporting import tables
 
     result = comparison.compare(
@@ -143,10 +217,11 @@ def compare(
         split=split,
         protocol=protocol,
         frames=frames,
-        frame_base=frame_base,
-        box_format=box_format,
-        coordinates=coordinates,
+        metric=metric,
+        **_declared(frame_base, box_format, coordinates),
     )
+    for note in result.notes:
+        terminal.note(note)
     if as_json:
         terminal.print_json(result)
         return
@@ -155,6 +230,6 @@ def compare(
         [name, *map(tables.shown, (d.a, d.b, d.difference, d.interval)), f"{d.p_value:.3g}"]
         for name, d in differences.items()
     ]
-    terminal.say(terminal.table([["All frames F (%)", "A", "B", "A - B", "95% interval", "p"], *rows]))
+    terminal.say(terminal.table([[f"{figure_named(metric).title} (%)", "A", "B", "A - B", "95% interval", "p"], *rows]))
     origin = "" if result.model_labelled is None else f" {results.model_labelled(result.model_labelled)}"
     terminal.say(f"\n{result.verdict}{origin}")

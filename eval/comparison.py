@@ -10,7 +10,7 @@ from textrbl_ds._util.arrays import Ints
 from textrbl_ds._util.files import PathLike
 from textrbl_ds.defaults import DEFAULT_FOLDER
 from textrbl_ds.errors import InputError
-from textrbl_ds.eval.evaluation import evaluate
+from textrbl_ds.eval.experiment import evaluate_methods
 from textrbl_ds.eval.metrics import intervals
 from textrbl_ds.eval.metrics.figures import FIGURES, Figure, figure_named
 from textrbl_ds.eval.results import Evaluation, Interval
@@ -102,20 +102,21 @@ def compare_results(a: Evaluation, b: Evaluation, names: tuple[str, str] = ("A",
     )
 
 
-def compare(a: Any, b: Any, dataset: PathLike = DEFAULT_FOLDER, **options: Any) -> Comparison:
-    """Test whether one model's all-frame F is really above another's, by a paired test over videos.
+def compare(a: Any, b: Any, dataset: PathLike = DEFAULT_FOLDER, *, metric: str = "f", **options: Any) -> Comparison:
+    """Test whether one model is really better than another, by a paired test over videos.
 
     Args:
         a: Predictions as `evaluate` takes them, or an `Evaluation`.
         b: Likewise.
         dataset: A folder, or a Hub id.
-        options: Those of `evaluate`.
+        metric: `f`, `precision`, `recall`, `first-f`, `end-to-end`, `accuracy`, `cer` or `track-accuracy`.
+        options: Those of `evaluate_methods`, in which the two are called `A` and `B`.
 
     Returns:
         The difference with its interval and p-value, overall and by config, and a verdict in words.
     """
-    options = {**options, "metrics": "detection"}
-    first, second = (
-        given if isinstance(given, Evaluation) else evaluate(given, dataset, **options) for given in (a, b)
-    )
-    return compare_results(first, second)
+    figure_named(metric)
+    results = {"A": a, "B": b}
+    if unscored := {name: given for name, given in results.items() if not isinstance(given, Evaluation)}:
+        results |= evaluate_methods(unscored, dataset, **{**options, "metrics": "detection"}).methods
+    return compare_results(results["A"], results["B"], metric=metric)

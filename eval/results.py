@@ -2,6 +2,9 @@
 
 import msgspec
 
+from textrbl_ds.dataset.configs import Step
+from textrbl_ds.defaults import RAW
+
 Interval = tuple[float, float]
 
 
@@ -104,6 +107,7 @@ class ConfigScores(msgspec.Struct, frozen=True, kw_only=True):
     end_to_end: Counts | None = None
     reading: Reading | None = None
     miou: float | None = None  # against the dataset's manual subset
+    degradations: tuple[Step, ...] = ()  # what makes the config, with the doses
     drop_from_raw: float | None = None  # in all-frame F
     f_by_iou: dict[str, float | None] = {}
     dropped: int = 0  # unmatched predictions inside ignored boxes
@@ -126,3 +130,20 @@ class Evaluation(msgspec.Struct, frozen=True, kw_only=True):
     model_labelled: float | None = None  # the share of the scored boxes that a model made and nobody accepted
     configs: dict[str, ConfigScores]
     notes: list[str] = []
+
+
+class Experiment(msgspec.Struct, frozen=True):
+    """What `evaluate_methods` returns: several methods' scores on the same truth, by their names."""
+
+    methods: dict[str, Evaluation]
+
+    @property
+    def configs(self) -> list[str]:
+        """Those of any method, with Raw first."""
+        names = dict.fromkeys(config for result in self.methods.values() for config in result.configs)
+        return sorted(names, key=lambda name: name != RAW)
+
+    @property
+    def notes(self) -> list[str]:
+        """Those of all methods, each once."""
+        return list(dict.fromkeys(note for result in self.methods.values() for note in result.notes))

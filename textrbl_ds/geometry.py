@@ -2,10 +2,11 @@
 
 import numpy as np
 
-from textrbl_ds._util.arrays import Floats, Ints
+from textrbl_ds._util.arrays import Flags, Floats, Ints
 
 Size = tuple[int, int]
 _CLOCKWISE = np.array([0, 1, 2, 1, 2, 3, 0, 3])  # of left, top, right, bottom
+_MAX_STRIP_SIDES = 1 << 21  # bounds the arrays of `uncovered_intersection`
 
 
 def area(boxes: Floats) -> Floats:
@@ -38,6 +39,13 @@ def clip(boxes: Floats, size: Size | Ints) -> Floats:
     corners = np.concatenate([boxes[..., :2], boxes[..., :2] + boxes[..., 2:]], axis=-1)
     inside = np.clip(corners, 0, np.tile(size, 2))
     return np.where((inside == corners).all(axis=-1, keepdims=True), boxes, from_corners(inside))
+
+
+def lies_outside(boxes: Floats, size: Size | Ints) -> Flags:
+    """Whether each box is wholly beyond an edge of its frame (one size, or one a box)."""
+    (x, y, width, height), (right, bottom) = boxes.T, np.transpose(size)
+    outside: Flags = (x >= right) | (y >= bottom) | (x + width < 0) | (y + height < 0)
+    return outside
 
 
 def quads_of(boxes: Floats) -> Floats:
@@ -99,6 +107,45 @@ def quad_intersection(a: Floats, b: Floats) -> Floats:
                 under = ((a0 + a1 + b0 + b1) / 4 - mean_gap / 2) * (right - left)
                 total += np.where((right > left) & (adx * bdx != 0), under * np.sign(adx * bdx), 0)
     return np.round(abs(total), 9)
+
+
+def uncovered_intersection(a: Floats, b: Floats, covers: Floats) -> Floats:
+    """The area that each quad of `a` shares with its counterpart in `b`, outside all its quads in `covers[row]`.
+
+    Upright cuts through every corner and crossing leave strips in which that area is made of trapezoids, so a strip's
+    part is its width times the length inside on its middle line.
+    """
+    quads = np.concatenate([a[:, None], b[:, None], covers], axis=1)
+    if len(quads) > 1 and len(quads) * (4 * quads.shape[1]) ** 3 > _MAX_STRIP_SIDES:
+        halves = zip(*(np.array_split(part, 2) for part in (a, b, covers)))
+        return np.concatenate([uncovered_intersection(*half) for half in halves])
+    corners = quads.reshape(len(quads), -1, 4, 2)
+    (x, y), (dx, dy) = (part.reshape(len(quads), -1, 2).T for part in (corners, np.roll(corners, -1, 2) - corners))
+    i, j = np.triu_indices(len(x), 1)
+    with np.errstate(all="ignore"):
+        along = ((x[j] - x[i]) * dy[j] - (y[j] - y[i]) * dx[j]) / (dx[i] * dy[j] - dy[i] * dx[j])
+        crossings = np.where((along > 0) & (along < 1), x[i] + along * dx[i], x[0])
+        cuts = np.sort(np.concatenate([x, crossings]), axis=0)
+        middles = (cuts[1:] + cuts[:-1])[:, None] / 2  # [strip, 1, row]
+        spans = (middles > np.minimum(x, x + dx)) & (middles <= np.maximum(x, x + dx))
+        heights = np.where(spans, y + (middles - x) / dx * dy, 0)
+    # Going down a strip, the depth rises by 1 inside `a` or `b` and falls by 1 inside a cover: 2 is what is wanted.
+    weights = np.sign(signed_area(quads)) * np.where(np.arange(quads.shape[1]) < 2, 1, -1)
+    order = np.argsort(heights, axis=1)
+    depths = np.take_along_axis(spans * np.sign(dx) * weights.repeat(4, axis=1).T, order, 1).cumsum(1)
+    lengths = (np.diff(np.take_along_axis(heights, order, 1), axis=1) * (depths[:, :-1] == 2)).sum(1)
+    areas: Floats = np.round((lengths * np.diff(cuts, axis=0)).sum(0), 9)
+    return areas
+
+
+def contains(quads: Floats, points: Floats) -> Flags:
+    """Whether each point (x, y) is in its quad. The left and top sides belong to a quad, and the others do not."""
+    (x, y), inside = points.T, np.zeros(len(points), dtype=bool)
+    for corner in range(0, 8, 2):
+        x0, y0, x1, y1 = (quads[:, corner + offset] for offset in (0, 1, -2, -1))
+        with np.errstate(all="ignore"):
+            inside ^= ((y0 <= y) != (y1 <= y)) & (x < (x1 - x0) * (y - y0) / (y1 - y0) + x0)
+    return inside
 
 
 def rotated(box: Floats, degrees: float, about: tuple[float, float] | None = None) -> Floats:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from textrbl_ds._util import terminal
-from textrbl_ds.defaults import DEFAULT_FOLDER, RAW, SHOW_FILE
+from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_PROTOCOL, RAW, SHOW_FILE
 from textrbl_ds.errors import InputError
 
 app = typer.Typer()
@@ -71,21 +71,40 @@ def stats(dataset: terminal.DatasetOption = DEFAULT_FOLDER, as_json: terminal.As
 @app.command(rich_help_panel=PANEL)
 def show(
     video: Annotated[
-        str | None, typer.Argument(help="A video_id.", show_default="the test video with the most text")
+        str | None,
+        typer.Argument(
+            help="A video_id of the dataset; or a video file or photograph, to draw --predictions on.",
+            show_default="the test video with the most text",
+        ),
     ] = None,
     out: Annotated[Path, typer.Option(metavar="FILE", help=".png or .jpg for one frame, .mp4 for the clip.")] = Path(
         SHOW_FILE
     ),
     frame: Annotated[int | None, typer.Option(show_default="the middle one")] = None,
-    predictions: Annotated[Path | None, typer.Option(metavar="PREDS", help="Draw these too, in blue.")] = None,
+    predictions: Annotated[
+        Path | None, typer.Option(metavar="PREDS", help="Draw these too: hits, misses and false alarms.")
+    ] = None,
+    protocol: Annotated[
+        str, typer.Option(metavar="textrbl|icdar|cleval", help="What counts as a hit.")
+    ] = DEFAULT_PROTOCOL,
+    transcripts: Annotated[bool, typer.Option(help="Write each box's text beside it.")] = True,
     dataset: terminal.DatasetOption = DEFAULT_FOLDER,
     as_json: terminal.AsJson = False,
 ) -> None:
-    """Draw every config side by side, with their boxes."""
+    """Draw every config side by side, with their boxes; or draw a label file on footage."""
     from textrbl_ds.builder.tools import showing
 
     with terminal.progress_bars() as progress:
-        entry = showing.show(out, dataset, video=video, frame=frame, predictions=predictions, progress=progress)
+        entry = showing.show(
+            out,
+            dataset,
+            video=video,
+            frame=frame,
+            predictions=predictions,
+            protocol=protocol,
+            transcripts=transcripts,
+            progress=progress,
+        )
     if as_json:
         terminal.print_json({"out": out, "video_id": entry.video_id})
     else:

@@ -1,13 +1,16 @@
 """From what a user hands in to predictions that line up with the truth."""
 
+import glob
 import os
 from dataclasses import replace
-from pathlib import PurePath
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from textrbl_ds._util.arrays import find
+from textrbl_ds import geometry
+from textrbl_ds._util.arrays import Flags, find
+from textrbl_ds._util.files import IMAGE_SUFFIXES, VIDEO_SUFFIXES
 from textrbl_ds.boxes import Boxes, literal
 from textrbl_ds.boxes.fields import name_of
 from textrbl_ds.boxes.keys import major, minor
@@ -17,11 +20,12 @@ from textrbl_ds.eval.inputs import conventions, diagnosis
 from textrbl_ds.eval.inputs.conventions import Conventions
 from textrbl_ds.eval.inputs.truth import Truth, renumbered
 from textrbl_ds.formats import read_submission, records
+from textrbl_ds.outputs import MANUAL, ORIGINALS, REFERENCE, is_marked
 
 
-def by_config(given: Any, config: str | None) -> dict[str, Boxes]:
-    """From a path, `Boxes`, records or columns, or a dict of those by config."""
-    parts = read_submission(given) if isinstance(given, str | os.PathLike) else records.by_config(given, "predictions")
+def by_config(given: Any, config: str | None, name: str = "predictions") -> dict[str, Boxes]:
+    """From a path, `Boxes`, records or columns, or a dict of those by config. Messages call the last three `name`."""
+    parts = read_submission(given) if isinstance(given, str | os.PathLike) else records.by_config(given, name)
     return chosen_configs(parts, config)
 
 
@@ -35,8 +39,14 @@ def chosen_configs(parts: dict[str | None, Boxes], config: str | None) -> dict[s
 
 
 def names_no_video(boxes: Boxes) -> bool:
-    """Whether its one video's name is only that of the file."""
-    return boxes.videos == (name_of(PurePath(boxes.file_name).stem),)
+    """Whether its one video is only called after its file, as in `preds.json`, and no footage there has that name."""
+    path = Path(boxes.file_name)
+    if not boxes.video_implied or boxes.videos != (name_of(path.stem),):
+        return False
+    folders = path.absolute().parents[: 2 if path.parent.name in (MANUAL, ORIGINALS, REFERENCE) else 1]
+    beside = (file for folder in folders for file in folder.glob(f"{glob.escape(path.stem)}.*"))
+    # What `show` drew of a file may share its name.
+    return all(is_marked(file) for file in beside if file.suffix.lower() in (*VIDEO_SUFFIXES, *IMAGE_SUFFIXES))
 
 
 def _by_image_id(boxes: Boxes, truth: Truth) -> Boxes:
@@ -56,12 +66,14 @@ def _by_image_id(boxes: Boxes, truth: Truth) -> Boxes:
 
 def _in_truth(boxes: Boxes, truth: Truth, notes: list[str]) -> Boxes:
     """Numbered by the truth's videos, without those of the dataset's other splits."""
-    if names_no_video(boxes) and boxes.videos[0] not in truth.videos:
-        if len(truth.videos) == 1 and not truth.dataset:
+    if len(boxes.videos) == 1 and boxes.videos[0] not in truth.videos:
+        nameless = names_no_video(boxes)
+        if len(truth.videos) == 1 and not truth.dataset and (nameless or names_no_video(truth.boxes)):
             return replace(boxes, videos=truth.videos)
-        boxes.refuse(boxes.frame >= 0, f"it names no video of {literal(truth.source)}. Give each record a video_id.")
-    if len(boxes.videos) == 1 and truth.videos == (PurePath(truth.source).stem,):
-        return replace(boxes, videos=truth.videos)
+        if nameless:
+            boxes.refuse(
+                boxes.frame >= 0, f"it names no video of {literal(truth.source)}. Give each record a video_id."
+            )
     split_of = {entry.video_id: entry.split for entry in truth.dataset.manifest.videos} if truth.dataset else {}
     unknown = boxes.video_numbers(dict.fromkeys((*truth.videos, *split_of), 0)) < 0
     if unknown.any():
@@ -70,31 +82,14 @@ def _in_truth(boxes: Boxes, truth: Truth, notes: list[str]) -> Boxes:
             unknown, f"{literal(truth.source)} has no video {{video}}.{literal(hint)} video_id is the file's stem."
         )
     scored = renumbered(boxes, truth.videos)
-    if (elsewhere := scored.video < 0).any():
-        if elsewhere.all():
-            split = split_of[boxes.videos[boxes.video[0]]]
-            boxes.refuse(
-                elsewhere,
-                f"{{video}} is in the {split} split, and no prediction is in {truth.split}. Pass --split {split}.",
-            )
-        notes.append(f"{boxes.source}: {elsewhere.sum():,} predictions are for other splits, and were not scored.")
-    return scored[~elsewhere]
+    if (elsewhere := scored.video < 0).any() and elsewhere.all():
+        split = split_of[boxes.videos[boxes.video[0]]]
+        mend = f"and no prediction is in {truth.split}. Pass --split {split}."
+        boxes.refuse(elsewhere, f"{{video}} is in the {split} split, {mend}")
+    return _without(scored, elsewhere, "are for other splits", notes)
 
 
-def lined_up(boxes: Boxes, truth: Truth, config: str, declared: Conventions, notes: list[str]) -> Boxes:
-    """The predictions to score: under the truth's numbering, in its frames and pixels. Others raise `InputError`."""
-    numbered = bool((boxes.frame >= 0).all())
-    boxes = boxes[~boxes.ignore & ~boxes.outside]
-    boxes = _in_truth(_by_image_id(conventions.from_zero(boxes) if declared.frame_base else boxes, truth), truth, notes)
-    if declared.box_format:
-        read = conventions.as_xywh(boxes, declared.box_format)
-        boxes.refuse((read.bbox[:, 2:] < 0).any(1), "bbox {bbox} is not x1, y1, x2, y2, as --box-format xyxy says.")
-        boxes = read
-    if declared.coordinates:
-        boxes = conventions.in_pixels(boxes, declared.coordinates, truth, config)
-    labels = truth.in_config(truth.boxes, config)
-    if declared.frame_base is None and numbered:
-        diagnosis.check_frames(boxes, labels, truth)
+def _refuse_unknown_frames(boxes: Boxes, truth: Truth) -> None:
     unknown = (boxes.frame < truth.start[boxes.video]) | (boxes.frame >= truth.stop[boxes.video])
     if unknown.any():
         video = boxes.video[unknown.argmax()]
@@ -105,7 +100,37 @@ def lined_up(boxes: Boxes, truth: Truth, config: str, declared: Conventions, not
         )
         span = f"{truth.start[video]} to {truth.stop[video] - 1}"
         boxes.refuse(unknown, f"{{video}} has no frame {{frame}} in {literal(truth.source)}, only {span}. {mend}")
+
+
+def _without(boxes: Boxes, discarded: Flags, reason: str, notes: list[str]) -> Boxes:
+    if count := np.count_nonzero(discarded):
+        notes.append(f"{boxes.source}: {count:,} predictions {reason}, and were not scored.")
+    return boxes[~discarded]
+
+
+def lined_up(boxes: Boxes, truth: Truth, config: str, declared: Conventions, notes: list[str]) -> Boxes:
+    """The predictions to score: under the truth's numbering, in its frames and pixels.
+
+    Those that are left out get a line in `notes`. Those that do not fit the truth raise `InputError`.
+    """
+    numbered = bool((boxes.frame >= 0).all())
+    # An `outside` record without a box only ends a track.
+    boxes = boxes[~np.isnan(boxes.bbox[:, 0])]
+    boxes = _without(boxes, ~boxes.scored, "are marked ignore or outside", notes)
+    boxes = _in_truth(_by_image_id(conventions.from_zero(boxes) if declared.frame_base else boxes, truth), truth, notes)
+    if declared.box_format in conventions.CORNER_FORMATS:
+        backwards = (boxes.bbox[:, 2:] < boxes.bbox[:, :2]).any(1) & ~boxes.has_quad
+        boxes.refuse(backwards, f"bbox {{bbox}} is not two corners, as --box-format {declared.box_format} says.")
+    labels = truth.in_config(truth.boxes, config)
+    if declared.frame_base is None and numbered:
+        diagnosis.check_frames(boxes, labels, truth, config, declared)
+    _refuse_unknown_frames(boxes, truth)
     if truth.labelled is not None:
-        boxes = boxes[find(truth.labelled, boxes.frame_keys) >= 0]
+        boxes = _without(boxes, find(truth.labelled, boxes.frame_keys) < 0, "are on frames without labels", notes)
     diagnosis.check_boxes(boxes, labels, truth, config, declared)
+    boxes = conventions.converted(boxes, declared, truth, config)
+    if truth.sizes.any() and (count := geometry.lies_outside(boxes.bbox, truth.sizes_in(config)[boxes.video]).sum()):
+        notes.append(
+            f"{boxes.source}: {count:,} of {len(boxes):,} predictions lie outside their frame. Check their scale."
+        )
     return boxes

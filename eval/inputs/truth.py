@@ -1,6 +1,7 @@
 """`Truth`: the labels to score against, and which frames they speak for."""
 
 import os
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -13,7 +14,7 @@ from textrbl_ds._util.arrays import Floats, Ints, distinct
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.boxes.keys import major, minor, pack
 from textrbl_ds.dataset import Dataset, in_config
-from textrbl_ds.dataset.configs import PAPER_LOW_RESOLUTION, stated_scale
+from textrbl_ds.dataset.configs import PAPER_LOW_RESOLUTION, Step, stated_scale
 from textrbl_ds.dataset.manifest import difficulty_of, image_ids
 from textrbl_ds.defaults import RAW
 from textrbl_ds.errors import InputError, one_of
@@ -66,6 +67,13 @@ class Truth:
         if (scale := stated_scale(config)) is None:
             raise InputError(f"There is no config {config!r}. Name it as `build` does, such as raw, blur or lr4x.")
         return scale
+
+    def degradations_of(self, config: str) -> tuple[Step, ...]:
+        """Without a dataset, those whose doses the config's name states; none if it leaves any out."""
+        if self.dataset:
+            return self.dataset.config(config).degradations
+        terms = [re.match(r"([a-z]+)([0-9.]+)", term) for term in config.split("+")]
+        return tuple(Step(term[1], float(term[2])) for term in terms if term) if all(terms) else ()
 
     def other_scales(self, config: str) -> list[str]:
         """One config for each other size of pixel that predictions for `config` might be in by mistake."""
@@ -181,6 +189,9 @@ def file_truth(given: Any, frames: str | None = None, keep_file_order: bool = Fa
             )
         frames = "labelled"
     boxes = in_frame_order(boxes[~boxes.outside], keep_file_order)
+    sizes = [labels.sizes.get(name, (0, 0)) for name in videos]
+    # A file can also state frames that have no text, and sizes, and both change scores.
+    stated_too = [sha256(keys.tobytes()).hexdigest(), sizes] if labels.frames or labels.sizes else []
     return Truth(
         source=source,
         videos=videos,
@@ -188,8 +199,8 @@ def file_truth(given: Any, frames: str | None = None, keep_file_order: bool = Fa
         first=first,
         start=np.zeros_like(first) if frames else first,
         stop=np.full_like(first, ENDLESS) if frames else stop,
-        sizes=np.array([labels.sizes.get(name, (0, 0)) for name in videos]),
-        fingerprint=sha256(repr((videos, frames, boxes.fingerprint())).encode()).hexdigest()[:16],
+        sizes=np.array(sizes),
+        fingerprint=sha256(repr((videos, frames, boxes.fingerprint(), *stated_too)).encode()).hexdigest()[:16],
         labelled=keys if frames == "labelled" else None,
         groups={"difficulty": _difficulties(boxes, len(videos))},
         own_image_ids=labels.image_ids,

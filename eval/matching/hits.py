@@ -9,7 +9,9 @@ from textrbl_ds._util.assignment import best_matching, first_fit
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.eval.matching.overlaps import MAX_OVERLAPS, Overlaps, find_overlaps, in_frame_order
 
-PROTOCOLS = ("textrbl", "icdar")
+CLEVAL = "cleval"
+# Each protocol, and the rules by which it pairs whole boxes. CLEval adds its own for characters.
+PROTOCOLS = {"textrbl": "textrbl", "icdar": "icdar", CLEVAL: "icdar"}
 MIN_IOU = 0.5
 MAX_INSIDE = 0.5
 # An IoU that is a threshold exactly must not pass it by a rounding error.
@@ -18,7 +20,7 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Matching:
-    protocol: str
+    protocol: str  # whose rules paired the boxes: `textrbl` or `icdar`
     truth: Boxes  # with its ignored boxes
     predicted: Boxes  # with its dropped boxes
     overlaps: Overlaps  # all of them
@@ -71,10 +73,11 @@ def match(
     Args:
         truth: `in_frame_order`.
         predicted: Under the same numbering of videos.
-        protocol: `textrbl` or `icdar`.
+        protocol: One of `PROTOCOLS`.
         videos: The numbers of the videos that the boxes are from; by default all.
         limit: With more overlapping pairs, `TooManyOverlaps` is raised.
     """
+    protocol = PROTOCOLS[protocol]
     icdar = protocol == "icdar"
     predicted = in_frame_order(predicted, keep_file_order=icdar)
     overlaps = find_overlaps(truth, predicted, icdar, limit)

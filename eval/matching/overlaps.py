@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from textrbl_ds import geometry
-from textrbl_ds._util.arrays import Flags, Floats, Ints, ranges, run_starts
+from textrbl_ds._util.arrays import Flags, Floats, Ints, chunks, ranges, run_starts
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError
 
@@ -44,7 +44,11 @@ def in_frame_order(boxes: Boxes, keep_file_order: bool = False) -> Boxes:
     if keep_file_order:
         return boxes if (slots[1:] >= slots[:-1]).all() else boxes[np.argsort(slots, kind="stable")]
     spare = 63 - int(slots.max()).bit_length()
-    return boxes[np.argsort(slots << spare | (boxes.row_hashes() >> np.uint64(64 - spare)).view(np.int64))]
+    keys = slots << spare | (boxes.row_hashes() >> np.uint64(64 - spare)).view(np.int64)
+    order = np.argsort(keys)
+    if not run_starts(keys[order]).all():
+        order = np.lexsort((boxes.detail_hashes(), keys))
+    return boxes[order]
 
 
 def _edges(boxes: Floats) -> tuple[Floats, Floats, Floats, Floats]:
@@ -65,9 +69,9 @@ def find_overlaps(truth: Boxes, predicted: Boxes, quads: bool = False, limit: in
     )
     (ax0, ay0, ax1, ay1), (bx0, by0, bx1, by1) = _edges(a), _edges(b)
     counts = stops - starts
-    cuts = np.flatnonzero(run_starts(np.cumsum(counts) // _CHUNK)).tolist()
     parts, found = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty(0), np.empty(0))], 0
-    for low, high in zip(cuts, [*cuts[1:], len(truth)]):
+    for some in chunks(counts, _CHUNK):
+        low, high = some.start, some.stop
         own = counts[low:high]
         p = ranges(starts[low:high], own)
         height = np.minimum(ay1[low:high].repeat(own), by1[p]) - np.maximum(ay0[low:high].repeat(own), by0[p])

@@ -128,6 +128,16 @@ def miou(manual: Any = None, dataset: PathLike = DEFAULT_FOLDER, *, labels: Any 
         )
     ious, video, partners = ious_with(subset, tracked, partners)[counted], subset.video[counted], partners[counted]
     totals = zip(subset.videos, np.bincount(video, ious).tolist(), np.bincount(video).tolist())
+    if (
+        labels is not None
+        and len(tracked)
+        and tracked.keyframe.all()
+        and (find(distinct(tracked.frame_keys), subset.frame_keys[counted]) < 0).all()
+    ):
+        notes.append(
+            f"{tracked.source} holds only keyframes, and none on the frames that are compared. Make the tracked labels"
+            " first, with `textrbl track` or `textrbl build`."
+        )
     return Agreement(
         miou=float(ious.mean()),
         videos={name: total / count for name, total, count in sorted(totals) if count},

@@ -19,6 +19,7 @@ from textrbl_ds.eval.results import Counts, Interval, Part, Reading
 HEIGHT_EDGES = (16, 32, 64)
 SMEAR_EDGES = (1, 2, 4, 8, 16, 32)
 UNKNOWN = "unknown"
+NO_SMEAR = "no config that was scored has a smear. A dataset stores it for blur and shake configs, when it is built."
 
 
 def _bin_names(edges: Sequence[int]) -> list[str]:

@@ -1,6 +1,6 @@
 """The figures that are made of counts which add over videos, and so have intervals and a paired test."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -87,11 +87,11 @@ FIGURES = {
 }
 
 
-def figure_named(name: str) -> Figure:
-    """One of `FIGURES`, by its name there or by its place in the JSON.
+def figure_named(name: str, others: Collection[str] = ()) -> Figure:
+    """One of `FIGURES`, by its name there or by its place in the JSON. An error offers `others` too.
 
     >>> figure_named("reading.cer") is figure_named("CER"), figure_named("end_to_end").title
     (True, 'End-to-end F')
     """
     by_path = {figure.path: figure for figure in FIGURES.values()}
-    return by_path.get(name) or FIGURES[one_of("figure", name.strip().lower().replace("_", "-"), FIGURES)]
+    return by_path.get(name) or FIGURES[one_of("figure", name.strip().lower().replace("_", "-"), [*FIGURES, *others])]

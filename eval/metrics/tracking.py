@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textrbl_ds._util.arrays import Flags, Floats, Ints, distinct, find, groups, ranges, run_starts
+from textrbl_ds._util.arrays import Flags, Floats, Ints, chunks, distinct, find, groups, ranges, run_starts
 from textrbl_ds._util.assignment import best_matching, is_shared
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.boxes.keys import major, minor, pack
@@ -123,7 +123,7 @@ def _frames_together(a: Tracks, of_a: Ints, b: Tracks, of_b: Ints) -> Ints:
     """For pairs of tracks, the frames in which both have a box; each frame of `a`'s is looked up in `b`'s."""
     counts, starts = a.length[of_a], (np.cumsum(a.length) - a.length)[of_a]
     together = np.zeros(len(of_a), dtype=np.int64)
-    for _, some in groups(np.cumsum(counts) // _LOOKUPS):
+    for some in chunks(counts, _LOOKUPS):
         frames = minor(a.frames[ranges(starts[some], counts[some])])
         shared = find(b.frames, pack(of_b[some].repeat(counts[some]), frames)) >= 0
         together[some] = np.add.reduceat(shared.astype(np.int64), np.cumsum(counts[some]) - counts[some])

@@ -3,6 +3,7 @@
 from base64 import b64encode
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 
 import jinja2
@@ -17,11 +18,13 @@ from textrbl_ds.errors import InputError
 from textrbl_ds.eval.inputs.conventions import Conventions
 from textrbl_ds.eval.inputs.predictions import lined_up
 from textrbl_ds.eval.inputs.truth import Truth
-from textrbl_ds.eval.matching.hits import Matching, match
-from textrbl_ds.eval.metrics.average_precision import RECALLS, precision_curves, verdicts
+from textrbl_ds.eval.matching.batches import counted_in_batches
+from textrbl_ds.eval.matching.hits import Matching
+from textrbl_ds.eval.matching.judged import Judged
+from textrbl_ds.eval.metrics.average_precision import RECALLS, Verdicts, precision_curves, verdicts
 from textrbl_ds.eval.metrics.tracking import clear, tracks_of
 from textrbl_ds.eval.reporting import tables
-from textrbl_ds.eval.results import Evaluation
+from textrbl_ds.eval.results import Evaluation, Experiment, Part
 
 WORST_VIDEOS = 10
 WORST_FRAMES = 6
@@ -44,10 +47,8 @@ class VideoLines:
     instances: list[Timeline]
 
 
-def _states(matching: Matching) -> Ints:
-    states = np.where(
-        matching.truth.ignore, STATES.index("ignored"), np.where(matching.missed, STATES.index("miss"), 0)
-    )
+def _states(matching: Matching, missed: Flags) -> Ints:
+    states = np.where(matching.truth.ignore, STATES.index("ignored"), np.where(missed, STATES.index("miss"), 0))
     if sides := tracks_of(matching):
         found = clear(matching, *sides)
         states[found.hits.truth[found.switched]] = STATES.index("switch")
@@ -67,20 +68,19 @@ def _timeline(boxes: Boxes, rows: Ints, states: Ints) -> Timeline:
     return Timeline(name, {state: path for state, path in paths.items() if path})
 
 
-def _timelines(matching: Matching, f_of: dict[str, float | None]) -> list[VideoLines]:
-    """Worst video first."""
-    truth, states, videos = matching.truth, _states(matching), []
+def _timelines(matching: Matching, missed: Flags, videos: Mapping[str, Part]) -> list[VideoLines]:
+    truth, states, found = matching.truth, _states(matching, missed), []
     for number, rows in groups(truth.video):
         lines = [_timeline(truth, rows[own], states) for key, own in groups(truth.instance_id[rows]) if key != NO_ID]
         start, end, name = int(truth.frame[rows[0]]), int(truth.frame[rows[-1]]), truth.videos[number]
-        videos += [VideoLines(name, f_of[name], start, end + 1 - start, lines)] if lines else []
-    return sorted(videos, key=lambda video: 2 if video.f is None else video.f)
+        found += [VideoLines(name, videos[name].all.f, start, end + 1 - start, lines)] if lines else []
+    return found
 
 
-def _worst_places(matching: Matching) -> list[tuple[int, int, int]]:
+def _worst_places(judged: Judged) -> list[tuple[int, int, int]]:
     """The video, frame and errors of the worst frames; each video's worst comes before any video's second."""
-    sides = (matching.truth[matching.missed], matching.predicted[matching.false])
-    keys, errors = np.unique(np.concatenate([side.frame_keys for side in sides]), return_counts=True)
+    sides = (judged.truth.frame_keys[judged.missed], judged.predicted.frame_keys[judged.false])
+    keys, errors = np.unique(np.concatenate(sides), return_counts=True)
     # Neighbouring frames look alike, so each stretch has one.
     order = np.lexsort((-errors, keys // STRETCH))
     order = order[run_starts(keys[order] // STRETCH)]
@@ -92,15 +92,10 @@ def _worst_places(matching: Matching) -> list[tuple[int, int, int]]:
     return list(zip(major(keys[worst]).tolist(), minor(keys[worst]).tolist(), errors[worst].tolist()))
 
 
-def _picture(matching: Matching, truth: Truth, config: str, video: int, frame: int) -> str:
+def _picture(judged: Judged, truth: Truth, config: str, video: int, frame: int) -> str:
     """Base64 of a JPEG. Where the pixels are not at hand, the boxes are drawn on grey."""
-
-    def here(boxes: Boxes) -> Flags:
-        there: Flags = (boxes.video == video) & (boxes.frame == frame)
-        return there
-
-    t, p = here(matching.truth), here(matching.predicted)
-    labels, predicted = matching.truth[t], matching.predicted[p]
+    here = judged.on(video, frame)
+    labels, predicted = here.truth, here.predicted
     try:
         if truth.dataset is None:
             raise InputError
@@ -110,11 +105,8 @@ def _picture(matching: Matching, truth: Truth, config: str, video: int, frame: i
         zoom = 640 / max(1.05 * float((corners.max(0) * (1, 16 / 9)).max()), 1)
         rgb = np.full((360, 640, 3), 60, np.uint8)
         labels, predicted = labels.scaled(zoom, zoom), predicted.scaled(zoom, zoom)
-    truth_colours = [
-        drawing.RED if m else drawing.GREY if i else drawing.GREEN for m, i in zip(matching.missed[t], labels.ignore)
-    ]
-    colours = [drawing.AMBER if false else drawing.BLUE for false in matching.false[p]]
-    picture = drawing.panel(rgb, 640, [(labels, truth_colours), (predicted, colours)])
+    colours = drawing.verdict_colours(labels, here.missed, here.false)
+    picture = drawing.panel(rgb, 640, list(zip((labels, predicted), colours)), transcripts=True)
     return b64encode(drawing.jpeg(picture, 80)).decode()
 
 
@@ -122,38 +114,48 @@ def _points(xs: list[float], ys: list[float]) -> str:
     return " ".join(f"{40 + 300 * x:.1f},{210 - 200 * y:.1f}" for x, y in zip(xs, ys))
 
 
+def _config_section(predicted: Boxes, truth: Truth, config: str, result: Evaluation) -> dict[str, object]:
+    """What the page shows of one config."""
+    scores = result.configs[config]
+    videos = scores.breakdowns["video"]
+
+    def parts(matching: Matching) -> tuple[Judged, Verdicts, list[VideoLines]]:
+        judged = Judged.of(matching, result.protocol)
+        return judged, verdicts(matching), _timelines(matching, judged.missed, videos)
+
+    labels = truth.in_config(truth.boxes, config)
+    each, ranked, timelines = zip(*counted_in_batches(labels, predicted, result.protocol, parts))
+    judged, curves = Judged.concat(each), precision_curves(ranked)
+    scored = {name: part.all for name, part in videos.items() if any(part.all.counts)}
+    return {
+        "curve": None if curves is None else _points(RECALLS.tolist(), curves[0].tolist()),
+        "point": _points([scores.all.recall or 0], [scores.all.precision or 0]).split(","),
+        "by_iou": _points([2 * float(iou) - 1 for iou in scores.f_by_iou], [f or 0 for f in scores.f_by_iou.values()]),
+        "videos": sorted(scored.items(), key=lambda item: item[1].f or 0)[:WORST_VIDEOS],
+        "timelines": sorted(chain(*timelines), key=lambda video: 2 if video.f is None else video.f),
+        "frames": [
+            (truth.videos[video], frame, errors, _picture(judged, truth, config, video, frame))
+            for video, frame, errors in _worst_places(judged)
+        ],
+    }
+
+
 def write_report(
     path: Path, result: Evaluation, predictions: Mapping[str, Boxes], truth: Truth, declared: Conventions
 ) -> None:
-    configs = {}
-    for name in result.configs:
-        predicted = lined_up(predictions[name], truth, name, declared, [])
-        matching = match(truth.in_config(truth.boxes, name), predicted, result.protocol)
-        scores, curves = result.configs[name], precision_curves([verdicts(matching)])
-        videos = {video: part.all for video, part in scores.breakdowns["video"].items() if part.all.f is not None}
-        configs[name] = {
-            "curve": None if curves is None else _points(RECALLS.tolist(), curves[0].tolist()),
-            "point": _points([scores.all.recall or 0], [scores.all.precision or 0]).split(","),
-            "by_iou": _points(
-                [2 * float(iou) - 1 for iou in scores.f_by_iou], [f or 0 for f in scores.f_by_iou.values()]
-            ),
-            "videos": sorted(videos.items(), key=lambda item: item[1].f or 0)[:WORST_VIDEOS],
-            "timelines": _timelines(
-                matching, {video: part.all.f for video, part in scores.breakdowns["video"].items()}
-            ),
-            "frames": [
-                (truth.videos[video], frame, errors, _picture(matching, truth, name, video, frame))
-                for video, frame, errors in _worst_places(matching)
-            ],
-        }
-    kinds = [kind for kind in next(iter(result.configs.values())).breakdowns if kind != "video"]
+    """The page for a result, and for the predictions and truth that it is of."""
+    configs = {
+        name: _config_section(lined_up(predictions[name], truth, name, declared, []), truth, name, result)
+        for name in result.configs
+    }
+    kinds = {kind: None for scores in result.configs.values() for kind in scores.breakdowns if kind != "video"}
     environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.filters["shown"] = tables.shown
     page = environment.from_string(Path(__file__).with_name("report.jinja").read_text("utf-8")).render(
         result=result,
         provenance=tables.provenance(result),
         summary=tables.summary(result),
-        breakdowns=[tables.breakdown(result, kind) for kind in kinds],
+        breakdowns=tables.breakdown_tables(Experiment({"": result}), list(kinds)),
         configs=configs,
     )
     write_atomically(path, page.encode())

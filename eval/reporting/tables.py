@@ -1,17 +1,21 @@
-"""Scores as tables: the configs side by side, in terminal text, CSV, Markdown or LaTeX."""
+"""Scores as tables, with the configs side by side: in terminal text, CSV, Markdown or LaTeX."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
+from statistics import fmean
 from typing import Any
 
 from textrbl_ds._util import escaping, terminal
 from textrbl_ds.defaults import RAW
 from textrbl_ds.errors import InputError, one_of
-from textrbl_ds.eval.results import Evaluation, Interval, model_labelled
+from textrbl_ds.eval.matching.hits import CLEVAL
+from textrbl_ds.eval.metrics.breakdowns import NO_SMEAR
+from textrbl_ds.eval.metrics.figures import FIGURES, Figure, figure_named
+from textrbl_ds.eval.results import ConfigScores, Evaluation, Experiment, Interval, Part, Reading, model_labelled
 
 Cell = str | int | float | Interval | None  # a float is a share, shown in percent
-BREAKDOWNS = ("difficulty", "scene", "lighting", "height", "video", "iou")
+BREAKDOWNS = ("difficulty", "scene", "lighting", "height", "smear", "video", "iou")
 _METRICS = {
     "First frame P": "first.precision",
     "First frame R": "first.recall",
@@ -32,6 +36,12 @@ _METRICS = {
     **{name.upper(): f"tracking.{name}" for name in ("hota", "mota", "motp", "idf1", "ata")},
     "ID switches": "tracking.switches",
 }
+_USUAL_FIGURES = ("f", "end-to-end", "accuracy", "cer")  # of breakdowns and of several methods, where they exist
+# What a table of several methods can show besides `FIGURES`.
+_OTHER_FIGURES = {
+    path.rpartition(".")[2]: path for path in _METRICS.values() if path.startswith(("ap", "miou", "tracking"))
+}
+_TITLES = {path: title for title, path in _METRICS.items()}
 
 
 @dataclass(frozen=True)
@@ -58,42 +68,144 @@ def figure(scores: object, path: str) -> Any:
     return reduce(lambda part, name: getattr(part, name, None), path.split("."), scores)
 
 
-def _side_by_side(title: str, configs: Sequence[str], rows: dict[str, list[Cell]]) -> Table:
+def _drop_columns(configs: Sequence[str]) -> range:
     """With Raw first, each other config gets a column of its drop from Raw."""
-    others = range(1, len(configs)) if configs[0] == RAW else range(0)
+    return range(1, len(configs)) if configs[0] == RAW else range(0)
 
-    def drops(cells: list[Cell]) -> list[Cell]:
-        pairs = [(cells[0], cells[number]) for number in others]
-        return [raw - other if isinstance(raw, float) and isinstance(other, float) else "" for raw, other in pairs]
 
-    header = [title, *configs, *(f"drop to {configs[number]}" for number in others)]
-    return Table(header, [[name, *cells, *drops(cells)] for name, cells in rows.items()])
+def _drop_headings(configs: Sequence[str]) -> list[str]:
+    return [f"drop to {configs[number]}" for number in _drop_columns(configs)]
+
+
+def _drops(configs: Sequence[str], cells: Sequence[Cell]) -> list[Cell]:
+    pairs = [(cells[0], cells[number]) for number in _drop_columns(configs)]
+    return [raw - other if isinstance(raw, float) and isinstance(other, float) else "" for raw, other in pairs]
 
 
 def summary(result: Evaluation) -> Table:
-    """A metric that no config has is left out, but for P, R and F."""
-    rows: dict[str, list[Cell]] = {}
+    """One method's metrics by configs. A metric that no config has is left out, but for P, R and F."""
+    configs, rows = list(result.configs), []
     for name, path in _METRICS.items():
         cells = [figure(scores, path) for scores in result.configs.values()]
         if name[-2:] in (" P", " R") or path in ("first.f", "all.f") or any(cell is not None for cell in cells):
-            rows[name] = cells
-    return _side_by_side("Metric (%)", list(result.configs), rows)
+            rows.append([name, *cells, *_drops(configs, cells)])
+    if any(dropped := [scores.dropped for scores in result.configs.values()]):
+        rows.append(["Predictions in ignored boxes", *dropped, *_drops(configs, dropped)])
+    return Table(["Metric (%)", *configs, *_drop_headings(configs)], rows)
 
 
-def breakdown(result: Evaluation, kind: str) -> Table:
-    columns: list[dict[str, float | None]] = []
-    for scores in result.configs.values():
-        if one_of("breakdown", kind, BREAKDOWNS) == "iou":
-            columns.append(scores.f_by_iou)
-        elif kind in scores.breakdowns:
-            columns.append({name: part.all.f for name, part in scores.breakdowns[kind].items()})
-        else:
-            raise InputError(f"--by {kind}: the truth gives no {kind}. A dataset takes it from clips.csv.")
-    names = dict.fromkeys(name for column in columns for name in column)
-    title = f"All frames F by {'IoU threshold' if kind == 'iou' else kind} (%)"
-    return _side_by_side(
-        title, list(result.configs), {name: [column.get(name) for column in columns] for name in names}
-    )
+def _all_scores(experiment: Experiment) -> list[ConfigScores]:
+    return [scores for result in experiment.methods.values() for scores in result.configs.values()]
+
+
+def _usual_figures(experiment: Experiment) -> list[str]:
+    scored = _all_scores(experiment)
+    return [
+        name for name in _USUAL_FIGURES if name == "f" or any(FIGURES[name].of(each) is not None for each in scored)
+    ]
+
+
+def figures_with_counts(figures: Sequence[str]) -> list[str]:
+    """Those of a table's figures that a breakdown or a plot can show too."""
+    return [name for name in figures if name.lower() not in _OTHER_FIGURES and figure_named(name, _OTHER_FIGURES)]
+
+
+def methods_table(experiment: Experiment, figures: Sequence[str] = ()) -> Table:
+    """Methods by configs, with their mean, for each figure. A method that lacks a config has no mean."""
+    configs, rows = experiment.configs, []
+    for name in figures or _usual_figures(experiment):
+        path = _OTHER_FIGURES.get(name.lower()) or figure_named(name, _OTHER_FIGURES).path
+        for method, result in experiment.methods.items():
+            cells = [figure(result.configs.get(config), path) for config in configs]
+            mean = fmean(cells) if all(isinstance(cell, float) for cell in cells) else None
+            rows.append([_TITLES[path], method, *cells, *[mean] * (len(configs) > 1)])
+    return Table(["Metric (%)", "Method", *configs, *["mean"] * (len(configs) > 1)], rows, left=2)
+
+
+@dataclass(frozen=True)
+class _Breakdown:
+    """One figure by one kind of bin. A row is a bin and a method, and has one cell for each config."""
+
+    kind: str
+    figure: str
+    counted: str  # what the counts are of
+    values: dict[tuple[str, str], list[Cell]]
+    counts: dict[tuple[str, str], list[Cell]]
+
+
+def _count(part: Part | ConfigScores, shown_figure: Figure) -> int | None:
+    """How much truth a figure rests on."""
+    if (own := getattr(part, shown_figure.part)) is None:
+        return None
+    if isinstance(own, Reading):
+        return own.tracks if shown_figure.field == "track_accuracy" else own.boxes
+    return int(own.tp + own.fn)
+
+
+def _bins(scores: ConfigScores | None, kind: str, shown_figure: Figure, protocol: str) -> dict[str, tuple[Cell, Cell]]:
+    """Each bin's figure and count."""
+    if scores is None:
+        return {}
+    if kind == "iou":
+        boxes = None if protocol == CLEVAL else _count(scores, shown_figure)
+        return {threshold: (f, boxes) for threshold, f in scores.f_by_iou.items()}
+    parts = scores.breakdowns.get(kind, {})
+    return {name: (shown_figure.of(part), _count(part, shown_figure)) for name, part in parts.items()}
+
+
+def _breakdowns(experiment: Experiment, kind: str, figures: Sequence[str]) -> Iterator[_Breakdown]:
+    if one_of("breakdown", kind, BREAKDOWNS) != "iou" and not any(
+        kind in s.breakdowns for s in _all_scores(experiment)
+    ):
+        cause = NO_SMEAR if kind == "smear" else f"the truth gives no {kind}. A dataset takes it from clips.csv."
+        raise InputError(f"--by {kind}: {cause}")
+    protocol = next(iter(experiment.methods.values())).protocol
+    names = figures_with_counts(figures) or _usual_figures(experiment)
+    for each in [FIGURES["f"]] if kind == "iou" else map(figure_named, names):
+        columns = {
+            method: [_bins(result.configs.get(config), kind, each, protocol) for config in experiment.configs]
+            for method, result in experiment.methods.items()
+        }
+        bins = dict.fromkeys(name for own in columns.values() for column in own for name in column)
+        rows = {
+            (name, method): [c.get(name, (None, None)) for c in own] for name in bins for method, own in columns.items()
+        }
+        counted = "Characters" if protocol == CLEVAL else "Boxes"
+        if each.part == "reading":
+            counted = "Tracks" if each.field == "track_accuracy" else "Matched boxes"
+        values, counts = ({row: [cell[at] for cell in cells] for row, cells in rows.items()} for at in (0, 1))
+        yield _Breakdown("IoU threshold" if kind == "iou" else kind, each.title, counted, values, counts)
+
+
+def _breakdown_table(part: _Breakdown, experiment: Experiment) -> Table:
+    """Only the configs that have these bins are shown. They share one column of counts if theirs are the same."""
+    several, columns = len(experiment.methods) > 1, list(zip(*part.counts.values()))
+    kept = [n for n, values in enumerate(zip(*part.values.values())) if {*values, *columns[n]} != {None}]
+    kept = kept or list(range(len(columns)))
+    configs, shared = [experiment.configs[n] for n in kept], len({columns[n] for n in kept}) == 1
+    header = [
+        f"{part.figure} by {part.kind} (%)",
+        *["Method"] * several,
+        *configs,
+        *([] if several else _drop_headings(configs)),
+    ]
+    header += [part.counted] if shared else [f"{part.counted}, {config}" for config in configs]
+    rows: list[list[Cell]] = []
+    for row, values in part.values.items():
+        cells, counts = [values[n] for n in kept], [part.counts[row][n] for n in (kept[:1] if shared else kept)]
+        rows.append([*row[: 1 + several], *cells, *([] if several else _drops(configs, cells)), *counts])
+    return Table(header, rows, left=1 + several)
+
+
+def breakdown(result: Evaluation, kind: str, name: str = "f") -> Table:
+    """One method's figure of this name by one of `BREAKDOWNS`, with each row's count of truths."""
+    alone = Experiment({"": result})
+    return _breakdown_table(next(_breakdowns(alone, kind, [name])), alone)
+
+
+def breakdown_tables(experiment: Experiment, kinds: Sequence[str], figures: Sequence[str] = ()) -> list[Table]:
+    """A table for each kind and figure. By default the figures are F, and those of reading where there are any."""
+    return [_breakdown_table(part, experiment) for kind in kinds for part in _breakdowns(experiment, kind, figures)]
 
 
 def provenance(result: Evaluation) -> str:
@@ -137,19 +249,40 @@ def _latex(table: Table) -> str:
 RENDERERS: dict[str, Callable[[Table], str]] = {"text": _text, "csv": _csv, "markdown": _markdown, "latex": _latex}
 
 
-def render(result: Evaluation, format: str = "text", by: Sequence[str] = ()) -> str:
-    """The summary, the breakdowns in `by`, and what they were measured on."""
-    tables = [summary(result), *(breakdown(result, kind) for kind in by)]
+def _as_one_table(main: Table, experiment: Experiment, by: Sequence[str], figures: Sequence[str]) -> Table:
+    """`main` with the breakdowns and the truth's counts as more rows, so that any CSV reader takes it."""
+    configs, several, result = experiment.configs, main.left > 1, next(iter(experiment.methods.values()))
+    rows: dict[tuple[str, str], list[Cell]] = {}
+    for part in (part for kind in by for part in _breakdowns(experiment, kind, figures)):
+        counted = part.counted + " with transcripts" * (part.figure == FIGURES["end-to-end"].title)
+        for title, cells in ((part.figure, part.values), (counted, part.counts)):
+            rows |= {(f"{title} by {part.kind}: {name}", method): own for (name, method), own in cells.items()}
+    totals: dict[str, Cell] = {
+        "Boxes": result.boxes,
+        "Ignored boxes": result.ignored_boxes,
+        "Lost boxes": result.lost_boxes,
+        "Model-labelled": result.model_labelled,
+    }
+    more = [[*row[: main.left], *cells, *([] if several else _drops(configs, cells))] for row, cells in rows.items()]
+    more += [[name, *[""] * several, *[total] * len(configs)] for name, total in totals.items()]
+    return Table(main.header, main.rows + [[*row, *[None] * (len(main.header) - len(row))] for row in more])
+
+
+def render(
+    result: Evaluation | Experiment, format: str = "text", by: Sequence[str] = (), figures: Sequence[str] = ()
+) -> str:
+    """The table of one method or of several, its breakdowns, and what they were measured on.
+
+    Args:
+        result: Of `evaluate`, or of `evaluate_methods`.
+        format: One of `RENDERERS`.
+        by: Some of `BREAKDOWNS`.
+        figures: What the breakdowns, and a table of several methods, show.
+    """
+    experiment = result if isinstance(result, Experiment) else Experiment({"": result})
+    first = next(iter(experiment.methods.values()))
+    main = methods_table(experiment, figures) if len(experiment.methods) > 1 else summary(first)
     if one_of("format", format, RENDERERS) == "csv":
-        # One table, so that any CSV reader takes it.
-        rows = [[f"{table.header[0][:-4]}: {row[0]}", *row[1:]] for table in tables[1:] for row in table.rows]
-        counts: dict[str, Cell] = {
-            "Boxes": result.boxes,
-            "Ignored boxes": result.ignored_boxes,
-            "Lost boxes": result.lost_boxes,
-            "Model-labelled": result.model_labelled,
-        }
-        blanks = [None] * (len(tables[0].header) - 1 - len(result.configs))
-        rows += [[name, *[count] * len(result.configs), *blanks] for name, count in counts.items()]
-        return _csv(Table(tables[0].header, tables[0].rows + rows))
-    return "\n\n".join([*map(RENDERERS[format], tables), ("% " if format == "latex" else "") + provenance(result)])
+        return _csv(_as_one_table(main, experiment, by, figures))
+    tables = [main, *breakdown_tables(experiment, by, figures)]
+    return "\n\n".join([*map(RENDERERS[format], tables), ("% " if format == "latex" else "") + provenance(first)])

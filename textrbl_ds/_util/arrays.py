@@ -68,3 +68,13 @@ def scramble(values: NDArray[np.uint64]) -> NDArray[np.uint64]:
     values = (values ^ (values >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     values = (values ^ (values >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return values ^ (values >> np.uint64(31))
+
+
+def chunks(costs: Ints, size: int) -> list[slice]:
+    """Runs of rows that each cost about `size` in all, to bound the memory of work that is done a run at a time.
+
+    >>> chunks(np.array([2, 1, 2, 9, 1]), 4)
+    [slice(0, 3, None), slice(3, 4, None), slice(4, 5, None)]
+    """
+    starts = np.flatnonzero(run_starts((np.cumsum(costs) - costs) // size)).tolist()
+    return [slice(start, stop) for start, stop in zip(starts, [*starts[1:], len(costs)])]

@@ -17,10 +17,10 @@ def is_shared(ends: Ints) -> Flags:
     return shared
 
 
-def _firsts(ends: Ints, among: Flags | None = None) -> Flags:
+def firsts(ends: Ints, among: Flags | None = None) -> Flags:
     """The first edge at each end."""
     edges = np.arange(len(ends)) if among is None else np.flatnonzero(among)
-    first = np.full(ends.max() + 1, len(ends))
+    first = np.full(ends.max(initial=0) + 1, len(ends))
     np.minimum.at(first, ends[edges], edges)
     mask = np.zeros(len(ends), dtype=bool)
     mask[first[first < len(ends)]] = True
@@ -31,7 +31,7 @@ def _heaviest(ends: Ints, weights: Floats) -> tuple[Flags, Floats]:
     """The one heaviest edge at each end, and for every edge the weight of the second heaviest at its end."""
     best, second = np.zeros((2, ends.max() + 1))
     np.maximum.at(best, ends, weights)
-    top = _firsts(ends, weights == best[ends])
+    top = firsts(ends, weights == best[ends])
     np.maximum.at(second, ends[~top], weights[~top])
     return top, second[ends]
 
@@ -111,7 +111,7 @@ def first_fit(rows: Ints, columns: Ints) -> Flags:
     taken = ~(is_shared(rows) | is_shared(columns))
     left = np.flatnonzero(~taken)
     while len(left):
-        sure = _firsts(rows[left]) & _firsts(columns[left])
+        sure = firsts(rows[left]) & firsts(columns[left])
         taken[left[sure]] = True
         left = left[_untouched(rows[left], columns[left], sure)]
     return taken

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, reduce
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 from textrbl_ds import geometry
 from textrbl_ds._util.arrays import Array, Flags, Floats, Ints, groups, run_starts, scramble
 from textrbl_ds.boxes import keys
-from textrbl_ds.boxes.fields import BLANKS, MAX_COORDINATE, MODEL, NO_ID, PERSON
+from textrbl_ds.boxes.fields import BLANKS, MAX_COORDINATE, MODEL, NO_ID, PERSON, field_name
 from textrbl_ds.boxes.validation import columns_of, validated
 from textrbl_ds.errors import InputError
 
@@ -29,6 +30,10 @@ def literal(text: str) -> str:
 @lru_cache(256)
 def _blank(name: str, length: int) -> Array:
     return np.broadcast_to(BLANKS[name], (length, *BLANKS[name].shape))
+
+
+def _text_hash(text: str) -> int:
+    return int.from_bytes(blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest())
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -53,6 +58,7 @@ class Boxes:
     id_names: Mapping[int, str] = field(default_factory=dict)  # IDs that were given as words
     source: str = "records"  # what messages call them
     whole_source: str | None = None  # the file, where `source` is one config's part of it
+    video_implied: bool = False  # no record named its video, so that name comes from the file
 
     @classmethod
     def of(cls, videos: Sequence[str], frame: Ints, **columns: Array) -> "Boxes":
@@ -72,6 +78,9 @@ class Boxes:
         if (given := validated(columns, source, video_id)) is None:
             return replace(cls.empty(), source=source)
         boxes = replace(cls.of(given.videos, **given.arrays), source=source, id_names=given.id_names)
+        names = next((values for name, values in columns.items() if field_name(name) == "video_id"), [None])
+        if len(given.videos) == 1 and names[0] in (None, ""):
+            boxes = replace(boxes, video_implied=True)
         _refuse_invalid(boxes)
         return boxes
 
@@ -98,7 +107,8 @@ class Boxes:
         }
         columns["video"] = np.concatenate([part.video_numbers(number) for part in parts])
         names = {key: name for part in parts for key, name in part.id_names.items()}
-        return replace(cls.of(videos, **columns), id_names=names, source=parts[0].source)
+        implied = all(part.video_implied for part in parts)
+        return replace(cls.of(videos, **columns), id_names=names, source=parts[0].source, video_implied=implied)
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -218,10 +228,23 @@ class Boxes:
             mixed ^= mixed >> np.uint64(32)
         return mixed
 
+    def detail_hashes(self) -> NDArray[np.uint64]:
+        """A number for each row from what `row_hashes` leaves out: its transcript and its quad. 0 if it has neither."""
+        mixed = np.zeros(len(self), dtype=np.uint64)
+        if not is_blank(self.text):
+            texts = self.text.tolist()
+            known = {text: _text_hash(text) if text else 0 for text in set(texts)}
+            mixed = np.fromiter(map(known.__getitem__, texts), np.uint64, len(texts))
+        if (rows := self.has_quad).any():
+            mixed[rows] = reduce(
+                lambda so_far, column: scramble(so_far ^ column), self.quad[rows].T.view(np.uint64), mixed[rows]
+            )
+        return mixed
+
     def fingerprint(self) -> str:
-        """The same for the same boxes in the same frames, in any order."""
+        """The same for the same boxes, quads and transcripts in the same frames, in any order."""
         places = scramble(self.frame_keys.astype(np.uint64))
-        return f"{int(scramble(self.row_hashes() ^ places).sum()):016x}"
+        return f"{int(scramble(self.row_hashes() ^ self.detail_hashes() ^ places).sum()):016x}"
 
     def refuse(self, wrong: Flags | np.bool_, problem: str) -> None:
         """Raise for the first row that is `wrong`. `{video}`, `{frame}`, `{bbox}` and `{id}` stand for its values."""
