@@ -11,7 +11,8 @@ import numpy as np
 from common import TEXTRBL, call, once, race, run, scratch, show
 
 from textrbl_ds import Boxes, geometry, write_boxes
-from textrbl_ds.dataset.manifest import Manifest, Parameters, StoredFile, VideoEntry, difficulty_of
+from textrbl_ds.dataset.configs import Config
+from textrbl_ds.dataset.manifest import FORMAT_VERSION, Manifest, Parameters, StoredFile, VideoEntry, difficulty_of
 from textrbl_ds.eval import evaluate
 from textrbl_ds.eval.comparison import Difference
 from textrbl_ds.eval.metrics.figures import FIGURES
@@ -86,13 +87,14 @@ def labels_only_dataset(folder, truth):
             width=1920,
             height=1080,
             fps=100,
+            files={"raw": StoredFile(f"raw/test/{name}.parquet", 0, "")},
             difficulty=difficulty_of(int(boxes.instance_id.max())),
         )
         for name, boxes in truth.by_video()
     ]
     labels = {"test": StoredFile("labels/test.parquet", 0, truth.fingerprint())}
     manifest = Manifest(
-        format="textrbl", format_version=1, package_version="", parameters=Parameters(), videos=videos, labels=labels
+        format="textrbl", format_version=FORMAT_VERSION, package_version="", parameters=Parameters(), configs=(Config("raw"),), videos=videos, labels=labels
     )
     (folder / "manifest.json").write_bytes(manifest.encode())
 

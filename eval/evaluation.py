@@ -34,10 +34,13 @@ def _configs_that_read(predictions: Mapping[str, Boxes], truth: Truth) -> set[st
 
 def _lacking(predicted: Boxes, metrics: Collection[str]) -> Iterator[str]:
     """Notes on metrics that are null because some predictions, but not all, lack a field."""
-    needs = (("ap", "score", np.isnan(predicted.score)), ("tracking", "instance_id", predicted.instance_id == NO_ID))
-    for metric, field, missing in needs:
+    needs = [
+        ("ap", np.isnan(predicted.score), "no score, so there is no AP"),
+        ("tracking", predicted.instance_id == NO_ID, "no instance_id, so there are no tracking metrics"),
+    ]
+    for metric, missing, lack in needs:
         if metric in metrics and missing.any() and not missing.all():
-            yield f"{predicted.source}: {missing.sum():,} predictions have no {field}, which --metrics {metric} needs."
+            yield f"{predicted.source}: {missing.sum():,} predictions have {lack}."
 
 
 def score(

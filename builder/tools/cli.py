@@ -117,7 +117,7 @@ def export(
         str,
         typer.Option(
             metavar="NAME",
-            help="records, coco, mot, icdar-image, icdar-video, cvat or paddleocr; or crops of the text alone.",
+            help="records, coco, mot, icdar-image, icdar-video, cvat, paddleocr, mmocr, yolo-obb or crops.",
         ),
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A new folder.")],

@@ -84,8 +84,8 @@ def _in_truth(boxes: Boxes, truth: Truth, notes: list[str]) -> Boxes:
     scored = renumbered(boxes, truth.videos)
     if (elsewhere := scored.video < 0).any() and elsewhere.all():
         split = split_of[boxes.videos[boxes.video[0]]]
-        mend = f"and no prediction is in {truth.split}. Pass --split {split}."
-        boxes.refuse(elsewhere, f"{{video}} is in the {split} split, {mend}")
+        mend = f"Predict on the {truth.split} split." if truth.fixed_split else f"Pass --split {split}."
+        boxes.refuse(elsewhere, f"{{video}} is in the {split} split, and no prediction is in {truth.split}. {mend}")
     return _without(scored, elsewhere, "are for other splits", notes)
 
 

@@ -54,6 +54,8 @@ class Truth:
     smears: Mapping[str, Floats] = field(default_factory=dict)  # by config; one value a record of the label file
     dataset: Dataset | None = None
     split: str | None = None
+    fixed_split: bool = False  # the scorer cannot choose another, as on a leaderboard
+    notes: tuple[str, ...] = ()  # what the label file's reader passed over
 
     @property
     def configs(self) -> tuple[str, ...]:

@@ -51,12 +51,27 @@ def _eligible(matching: Matching) -> Flags:
     return iou > MIN_IOU + ROUNDING if matching.protocol == "icdar" else iou >= MIN_IOU - EPSILON
 
 
-def _steps(matching: Matching, rows: Ints) -> Ints:
-    """For these truths, their frame's number among the frames that have boxes on both sides."""
+def _steps(matching: Matching) -> Ints:
+    """For each truth, its frame's number among the frames that have boxes on both sides."""
     truth, predicted = matching.truth, matching.predicted
     keys = truth.frame_keys
     own, other = distinct(keys[~truth.ignore]), distinct(predicted.frame_keys[~matching.dropped])
-    return np.searchsorted(own[find(other, own) >= 0], keys[rows])
+    return np.searchsorted(own[find(other, own) >= 0], keys)
+
+
+def _turns(pairs: Overlaps, step: Ints, video: Ints) -> Ints:
+    """For each pair: 2k + 1 if it is a choice in its video's k-th frame with any, and 2k if it comes just before that.
+
+    `step` and `video` are those of each truth.
+    """
+    choice = is_shared(pairs.truth) | is_shared(pairs.predicted)
+    rows = pairs.truth[run_starts(pairs.truth)]
+    has_choice = np.bincount(step[pairs.truth], choice) > 0
+    before = (np.cumsum(has_choice) - has_choice)[step[rows]]
+    turns = np.zeros_like(step)
+    turns[rows] = 2 * (before - np.maximum.accumulate(np.where(run_starts(video[rows]), before, 0)))
+    of_pairs: Ints = turns[pairs.truth] + choice
+    return of_pairs
 
 
 def clear(matching: Matching, truth: Tracks, predicted: Tracks) -> Clear:
@@ -64,32 +79,28 @@ def clear(matching: Matching, truth: Tracks, predicted: Tracks) -> Clear:
 
     Only frames with a choice depend on the past, so the k-th such frame of every video is solved in one call.
     """
-    pairs, icdar = matching.scored[_eligible(matching)], matching.protocol == "icdar"
-    track, partner, step = truth.number[pairs.truth], predicted.number[pairs.predicted], _steps(matching, pairs.truth)
-    choice = is_shared(pairs.truth) | is_shared(pairs.predicted)
-    has_choice = np.bincount(step, choice) > 0
-    # Turn 2k + 1 is a video's k-th frame with a choice, and turn 2k all that comes just before it.
-    before: Ints = np.cumsum(has_choice) - has_choice
-    video = truth.video[track]
-    origin = np.maximum.accumulate(np.where(run_starts(video), before[step], 0))
-    turns = 2 * (before[step] - origin) + choice
+    pairs, icdar, step = matching.scored, matching.protocol == "icdar", _steps(matching)
+    eligible = np.flatnonzero(_eligible(matching))
+    turns = [(turn, eligible[own]) for turn, own in groups(_turns(pairs[eligible], step, matching.truth.video))]
     last_partner, last_step = np.full((2, len(truth.length)), -2)
-    taken = ~choice
-    for turn, edges in groups(turns):
+    taken = np.zeros(len(pairs), dtype=bool)
+    for turn, edges in turns:
+        rows, partner = pairs.truth[edges], predicted.number[pairs.predicted[edges]]
+        track = truth.number[rows]
         if turn % 2:
-            recent = icdar | (last_step[track[edges]] == step[edges] - 1)
-            kept = recent & (last_partner[track[edges]] == partner[edges])
-            weights = _CONTINUITY * kept + pairs.iou[edges] + (_ICDAR_HIT if icdar else 0)
-            edges = edges[best_matching(track[edges], partner[edges], weights)]
-            taken[edges] = True
-        np.maximum.at(last_step, track[edges], step[edges])
-        latest = edges[last_step[track[edges]] == step[edges]]
+            kept = (last_partner[track] == partner) & (icdar | (last_step[track] == step[rows] - 1))
+            best = best_matching(track, partner, _CONTINUITY * kept + pairs.iou[edges] + (_ICDAR_HIT if icdar else 0))
+            edges, rows, track, partner = edges[best], rows[best], track[best], partner[best]
+        taken[edges] = True
+        np.maximum.at(last_step, track, step[rows])
+        latest = last_step[track] == step[rows]
         last_partner[track[latest]] = partner[latest]
-    track, partner = track[taken], partner[taken]
+    hits = pairs[taken]
+    track, partner = truth.number[hits.truth], predicted.number[hits.predicted]
     order = minor(np.sort(pack(track, np.arange(len(track)))))
     switched = np.zeros(len(track), dtype=bool)
     switched[order] = ~run_starts(track[order]) & run_starts(partner[order])
-    return Clear(pairs[taken], switched)
+    return Clear(hits, switched)
 
 
 class _TrackPairs:
@@ -105,17 +116,22 @@ class _TrackPairs:
         return np.bincount(self.of_edge[edges], weights, len(self.truth)).astype(np.float64)
 
 
-def _hota_sums(pairs: Overlaps, tracks: _TrackPairs) -> Floats:
-    """`[(matches, their association scores), alpha]`."""
+def _alignments(pairs: Overlaps, tracks: _TrackPairs) -> Floats:
+    """HOTA's global alignment of each pair of tracks."""
     on_truth, on_predicted = (np.bincount(side, pairs.iou)[side] for side in (pairs.truth, pairs.predicted))
     potential = tracks.total(slice(None), pairs.iou / (on_truth + on_predicted - pairs.iou))
-    alignment = potential / (tracks.lengths - potential)
-    taken = best_matching(pairs.truth, pairs.predicted, alignment[tracks.of_edge] * pairs.iou)
-    passed, owners = np.searchsorted(ALPHAS - EPSILON, pairs.iou[taken], "right"), tracks.of_edge[taken]
-    matches, sums = np.zeros(len(alignment)), []
+    return potential / (tracks.lengths - potential)
+
+
+def _hota_sums(pairs: Overlaps, tracks: _TrackPairs) -> Floats:
+    """`[(matches, their association scores), alpha]`."""
+    taken = best_matching(pairs.truth, pairs.predicted, _alignments(pairs, tracks)[tracks.of_edge] * pairs.iou)
+    passed = np.searchsorted(ALPHAS - EPSILON, pairs.iou[taken], "right")
+    matched = distinct(tracks.of_edge[taken])
+    owners, matches, sums = np.searchsorted(matched, tracks.of_edge[taken]), np.zeros(len(matched)), []
     for level in range(len(ALPHAS), 0, -1):
         matches += np.bincount(owners[passed == level], minlength=len(matches))
-        sums.append((matches.sum(), (matches**2 / (tracks.lengths - matches)).sum()))
+        sums.append((matches.sum(), (matches**2 / (tracks.lengths[matched] - matches)).sum()))
     return np.array(sums).T
 
 
@@ -160,9 +176,10 @@ def track_sums(matching: Matching) -> TrackSums | None:
     if (sides := tracks_of(matching)) is None:
         return None
     truth, predicted = sides
-    tracks, found = _TrackPairs(matching.scored, truth, predicted), clear(matching, truth, predicted)
-    agreed = tracks.total(_eligible(matching))
+    found, tracks = clear(matching, truth, predicted), _TrackPairs(matching.scored, truth, predicted)
+    hota, agreed = _hota_sums(matching.scored, tracks), tracks.total(_eligible(matching))
     t, p, agreed = tracks.truth[agreed > 0], tracks.predicted[agreed > 0], agreed[agreed > 0]
+    del tracks  # in a crowd it is as large as the overlaps
     same, hit_videos = best_matching(t, p, agreed), matching.truth.video[found.hits.truth]
     summed = [
         (truth.video, truth.length),
@@ -174,7 +191,7 @@ def track_sums(matching: Matching) -> TrackSums | None:
     ]
     return TrackSums(
         videos=np.array([np.bincount(video, weights, len(matching.truth.videos)) for video, weights in summed]),
-        hota=_hota_sums(matching.scored, tracks),
+        hota=hota,
         temporal_overlap=_temporal_overlap(truth, predicted, t, p, agreed),
         tracks=len(truth.length) + len(predicted.length),
     )

@@ -5,7 +5,13 @@ Nearly every edge is decided by a comparison with its neighbours. Only the compo
 
 import numpy as np
 
-from textrbl_ds._util.arrays import Flags, Floats, Ints, dense, groups
+from textrbl_ds._util.arrays import Flags, Floats, Ints, groups
+
+_LARGE = 256  # rows or columns of a component
+_MATRIX_CELLS = 1 << 20  # of small components, at a time
+_CELLS_AN_EDGE = 5  # a large component with more is not made a matrix
+_ROUNDS = 4  # of `first_fit` on all edges at once
+_STRETCH = 256  # edges that it then takes at a time
 
 
 def is_shared(ends: Ints) -> Flags:
@@ -15,6 +21,14 @@ def is_shared(ends: Ints) -> Flags:
     ends = ends - ends.min()
     shared: Flags = np.bincount(ends)[ends] > 1
     return shared
+
+
+def _closed_up(ends: Ints) -> Ints:
+    """The ends numbered from 0 without gaps, in their order."""
+    used = np.zeros(ends.max() + 1, dtype=bool)
+    used[ends] = True
+    numbers: Ints = np.cumsum(used)[ends] - 1
+    return numbers
 
 
 def firsts(ends: Ints, among: Flags | None = None) -> Flags:
@@ -53,65 +67,152 @@ def _connected_components(rows: Ints, columns: Ints) -> Ints:
 
 
 def _within_components(components: Ints, ends: Ints) -> Ints:
-    """Each end's number from 0 within its component."""
-    numbers = dense(components * (ends.max() + 1) + ends)
-    lowest = np.full(components.max() + 1, len(ends))
-    np.minimum.at(lowest, components, numbers)
-    return numbers - lowest[components]
+    """Each end's number from 0 within its component. `ends` are numbered without gaps."""
+    owner = np.empty(ends.max() + 1, dtype=np.int64)
+    owner[ends] = components
+    order = np.argsort(owner, kind="stable")
+    numbers = np.empty_like(order)
+    numbers[order] = np.arange(len(order)) - np.searchsorted(owner[order], owner[order])
+    return numbers[ends]
+
+
+def _solved_as_matrices(which: Ints, rows: Ints, columns: Ints, weights: Floats, side: int) -> Flags:
+    """For components, numbered by `which` without gaps, that each fit a square of this side."""
+    import lap
+
+    taken = np.zeros(len(rows), dtype=bool)
+    at_once = max(1, _MATRIX_CELLS // side**2)
+    for _, edges in groups(which // at_once) if which.max() >= at_once else [(0, slice(None))]:
+        own = which[edges] % at_once
+        costs = np.zeros((own.max() + 1, side, side))
+        # The solver takes a million for infinity.
+        costs[own, rows[edges], columns[edges]] = weights[edges] / -weights[edges].max()
+        partners = np.array([lap.lapjv(cost, return_cost=False)[0] for cost in costs])
+        taken[edges] = partners[own, rows[edges]] == columns[edges]
+    return taken
+
+
+def _solved_as_list(rows: Ints, columns: Ints, weights: Floats) -> Flags:
+    """For one large component with few edges.
+
+    The solver must pair everything, so each end gets a spare partner, and the spares of an edge's ends can pair too.
+    """
+    import lap
+
+    height, width = int(rows.max()) + 1, int(columns.max()) + 1
+    starts = np.concatenate([rows, np.arange(height + width), height + columns], dtype=np.int32)
+    ends = np.concatenate([columns, width + np.arange(height), np.arange(width), width + rows], dtype=np.int32)
+    order, firsts_of_rows = np.lexsort((ends, starts)), np.append(0, np.cumsum(np.bincount(starts)))
+    costs = np.concatenate([2 - weights / weights.max(), np.full(len(order) - len(weights), 2.0)])[order]
+    ends = ends[order]
+    del starts, order
+    taken: Flags = lap.lapmod(height + width, costs, firsts_of_rows, ends, return_cost=False)[0][rows] == columns
+    return taken
+
+
+def _heaviest_few(ends: Ints, weights: Floats) -> Ints:
+    """The edges that a best matching may need: an end loses at most one choice to each other end of its side."""
+    order = np.lexsort((-weights, ends))
+    return order[np.arange(len(order)) - np.searchsorted(ends[order], ends[order]) <= ends.max()]
+
+
+def _solved_alone(rows: Ints, columns: Ints, weights: Floats) -> Flags:
+    """For one large component, in memory that grows with its edges."""
+    (few, narrow), (_, wide) = sorted([(rows, rows.max() + 1), (columns, columns.max() + 1)], key=lambda side: side[1])
+    if wide > narrow**2:
+        taken, edges = np.zeros(len(rows), dtype=bool), _heaviest_few(few, weights)
+        taken[edges] = best_matching(rows[edges], columns[edges], weights[edges])
+        return taken
+    if wide**2 > _CELLS_AN_EDGE * len(rows):
+        return _solved_as_list(rows, columns, weights)
+    return _solved_as_matrices(np.zeros(len(rows), dtype=np.int8), rows, columns, weights, wide)
 
 
 def _solved(rows: Ints, columns: Ints, weights: Floats) -> Flags:
-    import lap
-
-    components = _connected_components(rows, columns)
+    """`rows` and `columns` are numbered without gaps."""
+    components = _closed_up(_connected_components(rows, columns))
+    if not components.any() and max(rows.max(), columns.max()) >= _LARGE:
+        del components
+        return _solved_alone(rows, columns, weights)
     rows, columns = _within_components(components, rows), _within_components(components, columns)
     sides = np.zeros(components.max() + 1, dtype=np.int64)
     np.maximum.at(sides, components, np.maximum(rows, columns) + 1)
     taken = np.zeros(len(rows), dtype=bool)
-    for side, edges in groups(sides[components]):
-        which = dense(components[edges])
-        costs = np.zeros((which.max() + 1, side, side))
-        # The solver takes a million for infinity.
-        costs[which, rows[edges], columns[edges]] = -weights[edges] / weights.max()
-        partners = np.array([lap.lapjv(cost, return_cost=False)[0] for cost in costs])
-        taken[edges] = partners[which, rows[edges]] == columns[edges]
+    # Small components of one size are solved together, and each large one alone.
+    for size, edges in groups(np.where(sides > _LARGE, _LARGE + 1 + np.arange(len(sides)), sides)[components]):
+        own = rows[edges], columns[edges], weights[edges]
+        taken[edges] = _solved_alone(*own) if size > _LARGE else _solved_as_matrices(_closed_up(components[edges]), *own, size)
     return taken
+
+
+def _decided_by_neighbours(rows: Ints, columns: Ints, weights: Floats) -> tuple[Flags, Flags]:
+    """The edges that are in some best matching, and those that are still in doubt."""
+    (row_top, row_rival), (column_top, column_rival) = _heaviest(rows, weights), _heaviest(columns, weights)
+    # An edge that outweighs the two that it excludes is in some best matching.
+    sure = row_top & column_top & (weights >= row_rival + column_rival)
+    doubtful = _untouched(rows, columns, sure)
+    # Of the edges at one end that have no rival at their other, only the heaviest can be of use.
+    for ends, alone in ((rows, column_top & (column_rival == 0)), (columns, row_top & (row_rival == 0))):
+        if alone.any():
+            doubtful[alone] &= _heaviest(ends[alone], weights[alone])[0]
+    return sure, doubtful
 
 
 def best_matching(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     """The edges of a matching with the greatest total weight. Weights are positive, and no edge is given twice."""
     taken = ~(is_shared(rows) | is_shared(columns))
-    left = np.flatnonzero(~taken)
-    if not len(left):
-        return taken
-    rows, columns, weights = rows[left] - rows.min(), columns[left] - columns.min(), weights[left]
+    left, doubtful = ~taken, ~taken
     for _ in range(3):
-        # An edge that outweighs the two that it excludes is in some best matching.
-        (row_top, row_rival), (column_top, column_rival) = _heaviest(rows, weights), _heaviest(columns, weights)
-        sure = row_top & column_top & (weights >= row_rival + column_rival)
-        taken[left[sure]] = True
-        keep = _untouched(rows, columns, sure)
-        # Of the edges at one end that have no rival at their other, only the heaviest can be of use.
-        for ends, alone in ((rows, column_top & (column_rival == 0)), (columns, row_top & (row_rival == 0))):
-            keep &= ~alone | _heaviest(ends, weights * alone)[0]
-        if not keep.any():
+        if not doubtful.any():
             return taken
-        left, rows, columns, weights = left[keep], dense(rows[keep]), dense(columns[keep]), weights[keep]
-    taken[left] = _solved(rows, columns, weights)
+        rows, columns, weights = _closed_up(rows[doubtful]), _closed_up(columns[doubtful]), weights[doubtful]
+        taken[left], doubtful = _decided_by_neighbours(rows, columns, weights)
+        left[left] = doubtful
+        if doubtful.all():
+            break
+    if doubtful.any():
+        if not doubtful.all():
+            rows, columns, weights = _closed_up(rows[doubtful]), _closed_up(columns[doubtful]), weights[doubtful]
+        taken[left] = _solved(rows, columns, weights)
     return taken
 
 
-def largest_matching_size(rows: Ints, columns: Ints) -> int:
-    """The most edges that one matching can have."""
-    return int(best_matching(rows, columns, np.ones(len(rows))).sum())
+def _first_fit_in_turn(rows: Ints, columns: Ints) -> Flags:
+    """For edges that each wait on the one before, as in a crowd. Those with a used end are passed over in bulk."""
+    taken = np.zeros(len(rows), dtype=bool)
+    free_rows, free_columns = np.ones(rows.max() + 1, dtype=bool), np.ones(columns.max() + 1, dtype=bool)
+    for start in range(0, len(rows), _STRETCH):
+        some = slice(start, start + _STRETCH)
+        edges = start + np.flatnonzero(free_rows[rows[some]] & free_columns[columns[some]])
+        for edge, row, column in zip(edges.tolist(), rows[edges].tolist(), columns[edges].tolist()):
+            if free_rows[row] and free_columns[column]:
+                taken[edge], free_rows[row], free_columns[column] = True, False, False
+    return taken
 
 
 def first_fit(rows: Ints, columns: Ints) -> Flags:
     """The edges that are taken by going through them in order and taking each whose ends are both free."""
     taken = ~(is_shared(rows) | is_shared(columns))
     left = np.flatnonzero(~taken)
-    while len(left):
-        sure = firsts(rows[left]) & firsts(columns[left])
+    for _ in range(_ROUNDS):
+        if not (before := len(left)):
+            return taken
+        own = rows[left], columns[left]
+        sure = firsts(own[0]) & firsts(own[1])
         taken[left[sure]] = True
-        left = left[_untouched(rows[left], columns[left], sure)]
+        if len(left := left[_untouched(*own, sure)]) > 0.9 * before:
+            break
+    if len(left):
+        taken[left] = _first_fit_in_turn(rows[left], columns[left])
     return taken
+
+
+def largest_matching_size(rows: Ints, columns: Ints) -> int:
+    """The most edges that one matching can have."""
+    if not len(rows):
+        return 0
+    rows, columns = _closed_up(rows), _closed_up(columns)
+    # Mostly the first fit already uses up one side.
+    if (size := int(first_fit(rows, columns).sum())) > min(rows.max(), columns.max()):
+        return size
+    return int(best_matching(rows, columns, np.ones(len(rows))).sum())
