@@ -94,7 +94,13 @@ def labels_only_dataset(folder, truth):
     ]
     labels = {"test": StoredFile("labels/test.parquet", 0, truth.fingerprint())}
     manifest = Manifest(
-        format="textrbl", format_version=FORMAT_VERSION, package_version="", parameters=Parameters(), configs=(Config("raw"),), videos=videos, labels=labels
+        format="textrbl",
+        format_version=FORMAT_VERSION,
+        package_version="",
+        parameters=Parameters(),
+        configs=(Config("raw"),),
+        videos=videos,
+        labels=labels,
     )
     (folder / "manifest.json").write_bytes(manifest.encode())
 

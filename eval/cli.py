@@ -56,16 +56,25 @@ Coordinates = Annotated[
 _FIGURES = "f, precision, recall, first-f, end-to-end, accuracy, cer, track-accuracy"
 
 
-def _declared(
-    frame_base: list[str] | None, box_format: list[str] | None, coordinates: list[str] | None
-) -> dict[str, Any]:
+From = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--from", metavar="[FILE=]FORMAT", help="The predictions' format.", show_default="their content tells"
+    ),
+]
+TruthFrom = Annotated[
+    str | None, typer.Option(metavar="FORMAT", help="That of --truth.", show_default="its content tells")
+]
+
+
+def _declared(**options: list[str] | None) -> dict[str, Any]:
     """Each option's values by the file that they name, or under None."""
-
-    def by_file(values: list[str] | None) -> dict[str | None, str]:
-        return {file or None: value for file, _, value in (each.rpartition("=") for each in values or ())}
-
-    bases = {file: int(one_of("--frame-base", value, ("0", "1"))) for file, value in by_file(frame_base).items()}
-    return {"frame_base": bases, "box_format": by_file(box_format), "coordinates": by_file(coordinates)}
+    declared: dict[str, dict[str | None, Any]] = {
+        name: {file or None: value for file, _, value in (each.rpartition("=") for each in values or ())}
+        for name, values in options.items()
+    }
+    bases = {file: int(one_of("--frame-base", value, ("0", "1"))) for file, value in declared["frame_base"].items()}
+    return declared | {"frame_base": bases}
 
 
 def _listed(names: str) -> list[str]:
@@ -116,6 +125,8 @@ def evaluate(
     report: Annotated[
         Path | None, typer.Option(metavar="FILE.html", help="Also write a page of curves and worst cases.")
     ] = None,
+    source_format: From = None,
+    truth_from: TruthFrom = None,
     frame_base: FrameBase = None,
     box_format: BoxFormat = None,
     coordinates: Coordinates = None,
@@ -133,15 +144,19 @@ def evaluate(
         plots.check_plot_file(plot)
     elif against is not None:
         raise InputError("--against goes with --plot FILE.")
-    methods, declared = experiment.named_methods(predictions), _declared(frame_base, box_format, coordinates)
+    methods, declared = (
+        experiment.named_methods(predictions),
+        _declared(frame_base=frame_base, box_format=box_format, coordinates=coordinates, format=source_format),
+    )
     source = terminal.dataset_unless(dataset, truth, "--truth")
     options: dict[str, Any] = {"truth": truth, "config": config, "split": split, "protocol": protocol}
-    options |= {"metrics": metrics, "frames": frames}
+    options |= {"metrics": metrics, "frames": frames, "truth_format": truth_from}
     result: Evaluation | Experiment
     if len(methods) == 1:
-        ((_, own),) = experiment.conventions_of(methods, **declared).values()
-        options |= {name: getattr(own, name) for name in declared}
-        result = evaluation.evaluate(next(iter(methods.values())), source, report=report, **options)
+        ((method, file),) = methods.items()
+        for name, values in declared.items():
+            _, options[name] = experiment.for_each_method(methods, f"--{name.replace('_', '-')}", values)[method]
+        result = evaluation.evaluate(file, source, report=report, **options)
     elif report is not None:
         raise InputError("--report shows one method. Give it one file of predictions.")
     else:
@@ -167,13 +182,19 @@ def miou(
     labels: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Check this file, such as `track`'s, not a dataset.")
     ] = None,
+    source_format: Annotated[
+        str | None,
+        typer.Option("--from", metavar="FORMAT", help="That of the manual labels.", show_default="their content tells"),
+    ] = None,
     as_json: terminal.AsJson = False,
 ) -> None:
     """Check tracked labels against a manual subset."""
     from textrbl_ds.eval.metrics import agreement
     from textrbl_ds.eval.reporting import tables
 
-    result = agreement.miou(manual, terminal.dataset_unless(dataset, manual and labels, "--labels"), labels=labels)
+    result = agreement.miou(
+        manual, terminal.dataset_unless(dataset, manual and labels, "--labels"), labels=labels, format=source_format
+    )
     for note in result.notes:
         terminal.note(note)
     if as_json:
@@ -198,6 +219,8 @@ def compare(
     split: Split = DEFAULT_SPLIT,
     protocol: Protocol = DEFAULT_PROTOCOL,
     frames: Frames = None,
+    source_format: From = None,
+    truth_from: TruthFrom = None,
     frame_base: FrameBase = None,
     box_format: BoxFormat = None,
     coordinates: Coordinates = None,
@@ -218,7 +241,8 @@ def compare(
         protocol=protocol,
         frames=frames,
         metric=metric,
-        **_declared(frame_base, box_format, coordinates),
+        truth_format=truth_from,
+        **_declared(frame_base=frame_base, box_format=box_format, coordinates=coordinates, format=source_format),
     )
     for note in result.notes:
         terminal.note(note)

@@ -1,7 +1,6 @@
 """`evaluate`: predictions to scores."""
 
-from collections.abc import Collection, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,13 +10,13 @@ import numpy as np
 from textrbl_ds import __version__
 from textrbl_ds._util.files import PathLike
 from textrbl_ds.boxes import NO_ID, Boxes
-from textrbl_ds.dataset import Dataset
 from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_PROTOCOL, DEFAULT_SPLIT, METRICS, RAW
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.eval.inputs.conventions import UNDECLARED, Conventions
-from textrbl_ds.eval.inputs.predictions import by_config, lined_up
-from textrbl_ds.eval.inputs.truth import Truth, dataset_truth, file_truth
-from textrbl_ds.eval.matching.hits import CLEVAL, PROTOCOLS
+from textrbl_ds.eval.inputs.loading import LabelSource, loaded
+from textrbl_ds.eval.inputs.predictions import lined_up
+from textrbl_ds.eval.inputs.truth import Truth
+from textrbl_ds.eval.matching.hits import CLEVAL
 from textrbl_ds.eval.metrics import reading
 from textrbl_ds.eval.metrics.config_scores import ConfigScorer
 from textrbl_ds.eval.results import Evaluation
@@ -49,9 +48,10 @@ def score(
     protocol: str = DEFAULT_PROTOCOL,
     metrics: Collection[str] = METRICS,
     declared: Conventions = UNDECLARED,
+    earlier_notes: Sequence[str] = (),
 ) -> Evaluation:
-    """Score each config's boxes."""
-    notes: list[str] = []
+    """Score each config's boxes. `earlier_notes`, such as from reading them, are kept in the result."""
+    notes = [*truth.notes, *earlier_notes]
     places = {name: place for place, name in enumerate(truth.configs or [RAW])}
     order = sorted(predictions, key=lambda name: (places.get(name, len(places)), name))
     ready = {name: lined_up(predictions[name], truth, name, declared, notes) for name in order}
@@ -91,14 +91,6 @@ def wanted_metrics(metrics: str | Collection[str]) -> set[str]:
     return {one_of("metric", name, METRICS) for name in names}
 
 
-def load_truth(dataset: PathLike, truth: Any, split: str, protocol: str, frames: str | None) -> Truth:
-    """The labels that these options of `evaluate` name."""
-    icdar = PROTOCOLS[one_of("protocol", protocol, PROTOCOLS)] == "icdar"
-    if frames is not None and truth is None:
-        raise InputError("--frames goes with --truth; a dataset says which frames it has.")
-    return dataset_truth(Dataset(dataset), split, icdar) if truth is None else file_truth(truth, frames, icdar)
-
-
 def evaluate(
     predictions: Any,
     dataset: PathLike = DEFAULT_FOLDER,
@@ -112,6 +104,8 @@ def evaluate(
     frame_base: int | None = None,
     box_format: str | None = None,
     coordinates: str | None = None,
+    format: str | None = None,
+    truth_format: str | None = None,
     report: PathLike | None = None,
 ) -> Evaluation:
     """Score predictions against a dataset's split, or against `truth`.
@@ -128,6 +122,8 @@ def evaluate(
         frame_base: 1 if the predictions count frames from 1.
         box_format: What their `bbox` holds: `xywh`, `xyxy`, `cxcywh`, `yxyx` or `yxhw`.
         coordinates: The config whose pixels they are in, `normalized`, or a resized frame such as `1000x1000`.
+        format: That of a file of predictions, as `convert --from` names it. By default its content tells.
+        truth_format: Likewise for `truth`.
         report: An HTML file to write too.
 
     Returns:
@@ -142,12 +138,12 @@ def evaluate(
         raise InputError(f"{report}: the report is a web page. End its name with .html.")
     if report is not None:
         check_output(report, "a report of textrbl's", starts_with(b"<title>textrbl"))
-    with ThreadPoolExecutor(1) as pool:
-        loading = pool.submit(by_config, predictions, config)
-        labels = load_truth(dataset, truth, split, protocol, frames)
-    result = score(loading.result(), labels, protocol, wanted, declared)
+    source = LabelSource(dataset, split, truth, truth_format, frames, protocol)
+    labels, methods = loaded(source, {"predictions": predictions}, config, {"predictions": format})
+    parts, notes = next(methods)
+    result = score(parts, labels, protocol, wanted, declared, notes)
     if report is not None:
         from textrbl_ds.eval.reporting.report import write_report
 
-        write_report(Path(report), result, loading.result(), labels, declared)
+        write_report(Path(report), result, parts, labels, declared)
     return result

@@ -5,16 +5,15 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from textrbl_ds._util.files import PathLike
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_PROTOCOL, DEFAULT_SPLIT, METRICS
 from textrbl_ds.errors import InputError
-from textrbl_ds.eval.evaluation import load_truth, score, wanted_metrics
+from textrbl_ds.eval.evaluation import score, wanted_metrics
 from textrbl_ds.eval.inputs.conventions import Conventions
 from textrbl_ds.eval.inputs.diagnosis import CONVINCING, fit
-from textrbl_ds.eval.inputs.predictions import by_config, lined_up
+from textrbl_ds.eval.inputs.loading import LabelSource, loaded
+from textrbl_ds.eval.inputs.predictions import lined_up
 from textrbl_ds.eval.inputs.truth import Truth
 from textrbl_ds.eval.results import Experiment
 
@@ -51,33 +50,31 @@ def _names_of(name: str, predictions: Any) -> list[str]:
     return [str(predictions), name, Path(predictions).name, Path(predictions).stem]
 
 
-def conventions_of(methods: Mapping[str, Any], **options: Declared) -> dict[str, tuple[Conventions, Conventions]]:
-    """For each method, what is declared for it by name, and that together with what is declared for all."""
-    own: dict[str, dict[str, Any]] = {name: {} for name in methods}
-    shared: dict[str, Any] = {}
-    for option, declared in options.items():
-        for key, value in (declared if isinstance(declared, Mapping) else {None: declared}).items():
-            if key is None:
-                shared[option] = value
-                continue
-            typed = Path(key).as_posix()
-            owners = (
-                [key]
-                if key in methods
-                else [
-                    name
-                    for name in methods
-                    if typed in (Path(each).as_posix() for each in _names_of(name, methods[name]))
-                ]
-            )
-            if len(owners) != 1:
-                files = ", ".join(_names_of(*method)[0] for method in methods.items())
-                raise InputError(f"--{option.replace('_', '-')} {key}={value}: {key!r} must name one of {files}.")
-            own[owners[0]][option] = value
-    owners_of = {name: _names_of(name, given)[0] if len(methods) > 1 else None for name, given in methods.items()}
+def for_each_method(methods: Mapping[str, Any], option: str, declared: Declared) -> dict[str, tuple[Any, Any]]:
+    """By method: the value of an option that is given for it by name, if any, and the value that holds for it."""
+    values = dict(declared) if isinstance(declared, Mapping) else {None: declared}
+    shared, own = values.pop(None, None), {}
+    for key, value in values.items():
+        named = [name for name, given in methods.items() if Path(str(key)) in map(Path, _names_of(name, given))]
+        if len(owners := [key] if key in methods else named) != 1:
+            files = ", ".join(_names_of(*method)[0] for method in methods.items())
+            raise InputError(f"{option} {key}={value}: {key!r} must name one of {files}.")
+        own[owners[0]] = value
+    return {name: (own.get(name), own.get(name, shared)) for name in methods}
+
+
+def _conventions(methods: Mapping[str, Any], *declared: Declared) -> dict[str, list[Conventions]]:
+    """By method: what is declared for it by name, and that together with what is declared for all."""
+    options = [
+        for_each_method(methods, *pair) for pair in zip(("--frame-base", "--box-format", "--coordinates"), declared)
+    ]
+    owners = {name: _names_of(name, given)[0] for name, given in methods.items() if len(methods) > 1}
     return {
-        name: (Conventions(**own[name], owner=owner), Conventions(**shared | own[name], owner=owner))
-        for name, owner in owners_of.items()
+        name: [
+            Conventions(base, order, units, owners.get(name))
+            for base, order, units in zip(*(option[name] for option in options))
+        ]
+        for name in methods
     }
 
 
@@ -110,11 +107,13 @@ def evaluate_methods(
     frame_base: Declared = None,
     box_format: Declared = None,
     coordinates: Declared = None,
+    format: Declared = None,
+    truth_format: str | None = None,
 ) -> Experiment:
     """Score several methods on the same labels. The options are those of `evaluate`.
 
-    `frame_base`, `box_format` and `coordinates` may be dicts by a method's name or path. One that is given for all is
-    not applied to a method whose boxes fit far better without it, and a note says so.
+    `frame_base`, `box_format`, `coordinates` and `format` may be dicts by a method's name or path. A convention that is
+    given for all is not applied to a method whose boxes fit far better without it, with a note.
 
     Args:
         predictions: What `evaluate` takes, by each method's name; or paths, which are named by their stems.
@@ -132,13 +131,13 @@ def evaluate_methods(
     if not methods:
         raise InputError("There is no method to score. Give at least one file of predictions.")
     wanted = wanted_metrics(metrics)
-    conventions = conventions_of(methods, frame_base=frame_base, box_format=box_format, coordinates=coordinates)
-    labels, results = load_truth(dataset, truth, split, protocol, frames), {}
-    for name, given in methods.items():
-        parts, (own, declared), notes = by_config(given, config, name), conventions[name], []
+    conventions = _conventions(methods, frame_base, box_format, coordinates)
+    formats = {name: own for name, (_, own) in for_each_method(methods, "--from", format).items()}
+    labels, read = loaded(LabelSource(dataset, split, truth, truth_format, frames, protocol), methods, config, formats)
+    results = {}
+    for (name, (own, declared)), (parts, notes) in zip(conventions.items(), read):
         if len(methods) > 1 and own != declared and _fits_better(parts, labels, own, declared):
             declared = own
             notes.append(f"{own.owner} fits the truth without the conventions given for all files, and is scored so.")
-        result = score(parts, labels, protocol, wanted, declared)
-        results[name] = msgspec.structs.replace(result, notes=notes + result.notes)
+        results[name] = score(parts, labels, protocol, wanted, declared, notes)
     return Experiment(results)

@@ -23,9 +23,9 @@ from textrbl_ds.formats import read_submission, records
 from textrbl_ds.outputs import MANUAL, ORIGINALS, REFERENCE, is_marked
 
 
-def by_config(given: Any, config: str | None, name: str = "predictions") -> dict[str, Boxes]:
-    """From a path, `Boxes`, records or columns, or a dict of those by config. Messages call the last three `name`."""
-    parts = read_submission(given) if isinstance(given, str | os.PathLike) else records.by_config(given, name)
+def by_config(given: Any, config: str | None) -> dict[str, Boxes]:
+    """From a path, `Boxes`, records or columns, or a dict of those by config."""
+    parts = read_submission(given) if isinstance(given, str | os.PathLike) else records.by_config(given, "predictions")
     return chosen_configs(parts, config)
 
 

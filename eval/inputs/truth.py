@@ -29,10 +29,10 @@ def renumbered(boxes: Boxes, videos: tuple[str, ...]) -> Boxes:
     return replace(boxes, videos=videos, video=boxes.video_numbers({name: index for index, name in enumerate(videos)}))
 
 
-def as_labels(given: Any, name: str) -> Labels:
-    """From a path, `Boxes`, records or columns."""
+def as_labels(given: Any, name: str, format: str | None = None) -> Labels:
+    """From a path, `Boxes`, records or columns. `format` is that of a file, if its content is not to tell."""
     if isinstance(given, str | os.PathLike):
-        return in_pixels(read_labels(given))
+        return in_pixels(read_labels(given, format))
     return Labels(records.only(records.by_config(given, name), name))
 
 
@@ -159,9 +159,11 @@ def _difficulties(boxes: Boxes, videos: int) -> list[str | None]:
     return [difficulty_of(count) for count in instances.tolist()]
 
 
-def file_truth(given: Any, frames: str | None = None, keep_file_order: bool = False) -> Truth:
+def file_truth(
+    given: Any, frames: str | None = None, keep_file_order: bool = False, format: str | None = None
+) -> Truth:
     """`frames` says what a frame without records means: not looked at ("labelled"), or no text ("all")."""
-    labels = as_labels(given, "truth")
+    labels = as_labels(given, "truth", format)
     boxes, source = labels.boxes, labels.boxes.source
     boxes.refuse(boxes.frame < 0, "truth needs video_id and frame; image_id is for predictions.")
     videos = tuple(sorted({*(boxes.videos[number] for number in distinct(boxes.video).tolist()), *labels.frames}))
@@ -206,4 +208,5 @@ def file_truth(given: Any, frames: str | None = None, keep_file_order: bool = Fa
         labelled=keys if frames == "labelled" else None,
         groups={"difficulty": _difficulties(boxes, len(videos))},
         own_image_ids=labels.image_ids,
+        notes=tuple(labels.notes),
     )

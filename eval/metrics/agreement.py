@@ -19,6 +19,7 @@ from textrbl_ds.errors import InputError
 from textrbl_ds.eval.inputs.predictions import names_no_video
 from textrbl_ds.eval.inputs.truth import as_labels, renumbered
 from textrbl_ds.eval.matching.overlaps import find_overlaps, in_frame_order
+from textrbl_ds.formats import Labels
 
 
 class Agreement(msgspec.Struct, frozen=True):
@@ -66,6 +67,11 @@ def ious_with(manual: Boxes, labels: Boxes, partners: Ints) -> Floats:
     return ious
 
 
+def _boxes_of(labels: Labels, notes: list[str]) -> Boxes:
+    notes += labels.notes
+    return labels.boxes
+
+
 def _against_dataset(manual: Boxes, dataset: Dataset, notes: list[str]) -> tuple[Boxes, Boxes]:
     """The manual boxes inside the dataset's clips, and the labels of their splits."""
     entries = dataset.entries
@@ -94,20 +100,23 @@ def _against_file(manual: Boxes, labels: Boxes, notes: list[str]) -> Boxes:
     return labels
 
 
-def miou(manual: Any = None, dataset: PathLike = DEFAULT_FOLDER, *, labels: Any = None) -> Agreement:
+def miou(
+    manual: Any = None, dataset: PathLike = DEFAULT_FOLDER, *, labels: Any = None, format: str | None = None
+) -> Agreement:
     """The mean IoU over manual boxes, of `labels` or else of the dataset's. The labeller's own keyframes are left out.
 
     Args:
         manual: A path, `Boxes` or records. By default the subset that the dataset stores.
         dataset: A folder, or a Hub id.
         labels: A path, `Boxes` or records to check in place of the dataset's.
+        format: That of a file of manual labels. By default its content tells.
 
     Returns:
         The mIoU overall and by video. A manual box whose label is missing or ignored counts 0.
     """
     notes: list[str] = []
     if manual is not None:
-        subset = as_labels(manual, "manual").boxes
+        subset = _boxes_of(as_labels(manual, "manual", format), notes)
     elif (stored := Dataset(dataset).manual()) is not None:
         subset = stored.of_videos(Dataset(dataset).entries)
     else:
@@ -117,7 +126,7 @@ def miou(manual: Any = None, dataset: PathLike = DEFAULT_FOLDER, *, labels: Any 
     if labels is None:
         subset, tracked = _against_dataset(subset, Dataset(dataset), notes)
     else:
-        tracked = _against_file(subset, as_labels(labels, "labels").boxes, notes)
+        tracked = _against_file(subset, _boxes_of(as_labels(labels, "labels"), notes), notes)
     tracked = renumbered(tracked[~tracked.outside].of_videos(subset.videos), subset.videos)
     partners = partners_of(subset, tracked)
     counted = ~_of_partner(tracked.keyframe, partners)

@@ -67,7 +67,7 @@ def _turns(pairs: Overlaps, step: Ints, video: Ints) -> Ints:
     choice = is_shared(pairs.truth) | is_shared(pairs.predicted)
     rows = pairs.truth[run_starts(pairs.truth)]
     has_choice = np.bincount(step[pairs.truth], choice) > 0
-    before = (np.cumsum(has_choice) - has_choice)[step[rows]]
+    before: Ints = (np.cumsum(has_choice) - has_choice)[step[rows]]
     turns = np.zeros_like(step)
     turns[rows] = 2 * (before - np.maximum.accumulate(np.where(run_starts(video[rows]), before, 0)))
     of_pairs: Ints = turns[pairs.truth] + choice

@@ -113,7 +113,8 @@ def _solved_as_list(rows: Ints, columns: Ints, weights: Floats) -> Flags:
 def _heaviest_few(ends: Ints, weights: Floats) -> Ints:
     """The edges that a best matching may need: an end loses at most one choice to each other end of its side."""
     order = np.lexsort((-weights, ends))
-    return order[np.arange(len(order)) - np.searchsorted(ends[order], ends[order]) <= ends.max()]
+    ranks: Ints = np.arange(len(order)) - np.searchsorted(ends[order], ends[order])
+    return order[ranks <= ends.max()]
 
 
 def _solved_alone(rows: Ints, columns: Ints, weights: Floats) -> Flags:
@@ -141,7 +142,9 @@ def _solved(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     # Small components of one size are solved together, and each large one alone.
     for size, edges in groups(np.where(sides > _LARGE, _LARGE + 1 + np.arange(len(sides)), sides)[components]):
         own = rows[edges], columns[edges], weights[edges]
-        taken[edges] = _solved_alone(*own) if size > _LARGE else _solved_as_matrices(_closed_up(components[edges]), *own, size)
+        taken[edges] = (
+            _solved_alone(*own) if size > _LARGE else _solved_as_matrices(_closed_up(components[edges]), *own, size)
+        )
     return taken
 
 

@@ -110,6 +110,14 @@ class Boxes:
         implied = all(part.video_implied for part in parts)
         return replace(cls.of(videos, **columns), id_names=names, source=parts[0].source, video_implied=implied)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """For pickling, which would fill in the columns that take no memory."""
+        blank = [name for name in BLANKS if name != "frame" and is_blank(getattr(self, name))]
+        return {name: value for name, value in vars(self).items() if name not in blank}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({name: _blank(name, len(state["frame"])) for name in BLANKS} | state)
+
     def __len__(self) -> int:
         return len(self.frame)
 

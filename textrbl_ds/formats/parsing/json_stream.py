@@ -1,18 +1,19 @@
 """Large JSON record files a piece at a time: as Python objects they take ten times their size, and miss the cache."""
 
 import re
+import struct
 from codecs import BOM_UTF8
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache
-from itertools import chain
-from operator import attrgetter
+from itertools import groupby
 from typing import Any, get_args
 
 import msgspec
 import numpy as np
 
 from textrbl_ds.boxes.fields import BLANKS
+from textrbl_ds.boxes.validation import Coded
 
 PIECE_BYTES = 1 << 19
 _BETWEEN_ITEMS = re.compile(rb"\}\s*,(?=\s*\{)")
@@ -26,13 +27,17 @@ _TYPES: dict[str, Any] = {
     "bbox": tuple[float, float, float, float],
     "quad": tuple[float, float, float, float, float, float, float, float],
 }
+_PACKED = {int: "q", float: "d", bool: "?"}
 Piece = list[Any] | dict[str, Any]  # records, or their columns
 
 
 def _cut(data: memoryview, boundary: re.Pattern[bytes]) -> Iterator[tuple[memoryview, bool]]:
-    """Pieces without the last byte of the boundary after them, and whether each is the last."""
+    """Pieces without the last byte of the boundary after them, and whether each is the last.
+
+    The first is short, since it is read the slow way.
+    """
     start = 0
-    while match := boundary.search(data, start + PIECE_BYTES):
+    while match := boundary.search(data, start + (PIECE_BYTES if start else PIECE_BYTES // 64)):
         yield data[start : match.end() - 1], False
         start = match.end()
     yield data[start:], True
@@ -51,16 +56,17 @@ class _PieceReader:
 
     def __call__(self, piece: bytes | memoryview) -> Piece:
         if self._names and self._names <= _TYPES.keys():
-            with suppress(msgspec.ValidationError, OverflowError, TypeError):
-                records = self._decoded(piece, _record_type(frozenset(self._names)))
-                return {name: _column(name, list(map(attrgetter(name), records))) for name in self._names}
+            with suppress(msgspec.ValidationError, struct.error):
+                kind = _record_type(frozenset(self._names))
+                columns = zip(*map(msgspec.structs.astuple, self._decoded(piece, kind)))
+                return {name: _column(name, values) for name, values in zip(kind.__struct_fields__, columns)}
         records = self._decoded(piece, dict)
         self._names.update(*records)
         return records
 
 
 @cache
-def _record_type(names: frozenset[str]) -> type:
+def _record_type(names: frozenset[str]) -> type[msgspec.Struct]:
     blanks = {name: BLANKS[name].tolist() if name in BLANKS else None for name in names}
     fields = [
         (name, _TYPES[name], tuple(blank) if isinstance(blank, list) else blank) for name, blank in blanks.items()
@@ -68,10 +74,19 @@ def _record_type(names: frozenset[str]) -> type:
     return msgspec.defstruct("Record", fields, gc=False, forbid_unknown_fields=True)
 
 
-def _column(name: str, values: list[Any]) -> Any:
+def _column(name: str, values: tuple[Any, ...]) -> Any:
+    """Packing values as bytes is several times as fast as NumPy's own conversion."""
     if width := len(get_args(kind := _TYPES[name])):
-        return np.fromiter(chain.from_iterable(values), np.float64, len(values) * width).reshape(-1, width)
-    return values if kind is str else np.fromiter(values, kind, len(values))
+        # In MessagePack each of these tuples is one byte, and then for each float one byte and its eight.
+        packed, size = msgspec.msgpack.encode(values), 1 + 9 * width
+        start = len(packed) - size * len(values) + 2
+        return np.ndarray((len(values), width), ">f8", packed, start, (size, 9)).astype(np.float64)
+    if name == "video_id":
+        names, lengths = zip(*((video, len(list(run))) for video, run in groupby(values)))
+        return Coded(list(names), np.arange(len(names)).repeat(lengths))
+    if kind is str:
+        return list(values)
+    return np.frombuffer(struct.pack(f"{len(values)}{_PACKED[kind]}", *values), _PACKED[kind])
 
 
 def _items(data: memoryview) -> Iterator[Piece]:

@@ -1,0 +1,76 @@
+"""Reading the truth and the predictions that a command names."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import nullcontext
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from textrbl_ds._util.files import PathLike
+from textrbl_ds._util.forking import head_start
+from textrbl_ds.boxes import Boxes
+from textrbl_ds.dataset import Dataset
+from textrbl_ds.defaults import RAW
+from textrbl_ds.errors import InputError, one_of
+from textrbl_ds.eval.inputs.predictions import chosen_configs
+from textrbl_ds.eval.inputs.truth import Truth, dataset_truth, file_truth
+from textrbl_ds.eval.matching.hits import PROTOCOLS
+from textrbl_ds.formats import read_submission, records
+
+LARGE_BYTES = 1 << 22  # from here on, a file of records is worth a process of its own
+Read = tuple[dict[str, Boxes], list[str]]  # predictions by config, and notes on what their reader passed over
+
+
+@dataclass(frozen=True)
+class LabelSource:
+    """The options of `evaluate` that say what to score against."""
+
+    dataset: PathLike
+    split: str
+    truth: Any
+    format: str | None
+    frames: str | None
+    protocol: str
+
+    def load(self) -> Truth:
+        """The split of the dataset, or else the label file."""
+        icdar = PROTOCOLS[one_of("protocol", self.protocol, PROTOCOLS)] == "icdar"
+        if self.truth is not None:
+            return file_truth(self.truth, self.frames, icdar, self.format)
+        if self.frames is not None:
+            raise InputError("--frames goes with --truth; a dataset says which frames it has.")
+        if self.format is not None:
+            raise InputError("--truth-from goes with --truth.")
+        return dataset_truth(Dataset(self.dataset), self.split, icdar)
+
+
+def _read(given: Any, name: str, config: str | None, format: str | None, truth: Truth | None) -> Read:
+    """`truth` gives its frame sizes to a file that has only fractions of them."""
+    notes: list[str] = []
+    if not isinstance(given, str | os.PathLike):
+        return chosen_configs(records.by_config(given, name), config), notes
+    sizes = None
+    if truth is not None and truth.sizes.all():
+        sizes = {video: (x, y) for video, (x, y) in zip(truth.videos, truth.sizes_in(config or RAW).tolist())}
+    return chosen_configs(read_submission(given, format=format, notes=notes, sizes=sizes), config), notes
+
+
+def _is_large(given: Any) -> bool:
+    return isinstance(given, str | os.PathLike) and Path(given).is_file() and Path(given).stat().st_size > LARGE_BYTES
+
+
+def loaded(
+    source: LabelSource, methods: Mapping[str, Any], config: str | None, formats: Mapping[str, str | None]
+) -> tuple[Truth, Iterator[Read]]:
+    """The truth, and each method's predictions in turn. A large first file is read while the truth is."""
+    first, *others = methods
+
+    def read(name: str, truth: Truth | None) -> Read:
+        return _read(methods[name], name, config, formats[name], truth)
+
+    with head_start(lambda: read(first, None)) if _is_large(methods[first]) else nullcontext(lambda: None) as early:
+        truth = source.load()
+        ready = [early() or read(first, truth)]
+    # Each file is let go before the next is read.
+    return truth, (ready.pop() if ready else read(name, truth) for name in (first, *others))
