@@ -42,9 +42,7 @@ def demo(
         "textrbl build MY_CLIPS --out my-dataset": "and build it",
         """python -c 'from datasets import load_dataset; print(load_dataset("textrbl", "blur"))'""": "",
     }
-    terminal.say(
-        f"One moment in Raw, Blur and LR, with labels in green and predictions in blue: {made.picture}\n\nNext:"
-    )
+    terminal.say(f"One moment in Raw, Blur and LR, with hits, misses and false alarms: {made.picture}\n\nNext:")
     for command, purpose in steps.items():
         terminal.say(f"  {command:62}  # {purpose}" if purpose else f"  {command}")
 
@@ -67,12 +65,15 @@ def predict(
         str | None, typer.Option(metavar="NAME", help="ppocr or module:function, to give each box a transcript.")
     ] = None,
     level: terminal.Level = LINE,
+    restore: Annotated[
+        str | None, typer.Option(metavar="MODULE:FUNCTION", help="Deblur or enlarge each frame with this first.")
+    ] = None,
     dataset: terminal.OptionalDataset = None,
     input: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A video, a photograph, or a folder of them.")
     ] = None,
     split: Annotated[str, typer.Option(metavar="NAME")] = DEFAULT_SPLIT,
-    config: Annotated[str | None, typer.Option(metavar="NAME", show_default="all")] = None,
+    config: Annotated[str | None, typer.Option(metavar="LIST", show_default="all")] = None,
     redetect: Annotated[int | None, typer.Option(metavar="K", help="Detect again every K frames, keeping IDs.")] = None,
     failure_detection: Annotated[bool, typer.Option(help="Stop a track when its evidence fails.")] = True,
     captions: Annotated[
@@ -99,6 +100,7 @@ def predict(
             tracker,
             reader=reader,
             level=level,
+            restore=restore,
             dataset=terminal.dataset_unless(dataset, input, "--input"),
             input=input,
             out=out,
@@ -118,8 +120,18 @@ def predict(
         [span for name, boxes in predictions.items() for span in prediction.spans_of(boxes, name)] if captions else []
     )
     if as_json:
-        terminal.print_json({"out": out, "boxes": counts, **({"captions": spans} if captions else {})})
+        extras = ({"captions": spans} if captions else {}) | (
+            {"restoration": predictions.restoration} if restore else {}
+        )
+        terminal.print_json({"out": out, "boxes": counts, **extras})
         return
+    if predictions.restoration:
+        header = ["On the text, against Raw", "PSNR before (dB)", "after", "SSIM before", "after"]
+        terminal.say(
+            terminal.table([header, *([name, *each.cells()] for name, each in predictions.restoration.items())]) + "\n"
+        )
+    elif restore:
+        terminal.note("There is no PSNR or SSIM: they need a dataset's Raw frames, and its labels.")
     if spans:
         rows = [
             [s.video_id, s.config, s.instance_id, f"{s.start}-{s.end}", " ".join(f"{v:.0f}" for v in s.bbox)]

@@ -1,6 +1,6 @@
 """`predict`: a baseline's predictions for a dataset's split, or for videos and photographs."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -10,8 +10,10 @@ import numpy as np
 from textrbl_ds._util import parallel
 from textrbl_ds._util.arrays import groups
 from textrbl_ds._util.files import VIDEO_SUFFIXES, PathLike
-from textrbl_ds._util.progress import Progress, silent, stepper
+from textrbl_ds._util.progress import Progress, silent
 from textrbl_ds.baselines.detectors.registry import load_detector
+from textrbl_ds.baselines.restoration import PluginRestorer
+from textrbl_ds.baselines.running import Method, Predictions, Source, run_all
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sources.finding import find_clips
 from textrbl_ds.dataset import Dataset
@@ -20,23 +22,12 @@ from textrbl_ds.errors import InputError, one_of, within
 from textrbl_ds.formats import format_of, read_submission, records, write_boxes
 from textrbl_ds.outputs import check_output
 from textrbl_ds.spotting import detect_and_track
-from textrbl_ds.spotting.detection import Detections, Detector
 from textrbl_ds.spotting.models import ModelChoice, load_reader, one_at_a_time
-from textrbl_ds.spotting.reading import DetectAndRead
 from textrbl_ds.tracking import TRACKERS
-from textrbl_ds.video.frames import Frame
 from textrbl_ds.video.reading import open_video, video_id_of
 from textrbl_ds.video.sequence import image_files
 
 TRUTH = "truth"  # the control: a detector that reads the labels
-
-
-@dataclass(frozen=True)
-class Source:
-    video_id: str
-    length: int
-    frames: Callable[[], Iterable[Frame]]
-    config: str = RAW
 
 
 @dataclass(frozen=True)
@@ -98,38 +89,6 @@ def _file_source(path: Path, threads: int) -> Source:
     return Source(video_id_of(path), 1, lambda: open_video(path).frames())
 
 
-def _truth_detector(labels: Boxes) -> Detector:
-    def detect(frame: Frame) -> Detections:
-        boxes = labels[(labels.frame == frame.index) & ~labels.ignore & ~labels.outside]
-        return Detections(boxes.outlines, np.ones(len(boxes)))
-
-    return detect
-
-
-def run_all(
-    sources: list[Source], method: Callable[[Source, Iterable[Frame]], Boxes], progress: Progress
-) -> dict[str, Boxes]:
-    advance = stepper(progress, "Predicting frames", sum(source.length for source in sources))
-
-    def run(source: Source) -> Boxes:
-        done = 0
-
-        def frames() -> Iterator[Frame]:
-            nonlocal done
-            for frame in source.frames():
-                yield frame
-                done += 1
-                advance(1)
-
-        boxes = method(source, frames())
-        advance(source.length - done)
-        return boxes
-
-    parts = list(zip(sources, parallel.each(run, sources)))
-    configs = dict.fromkeys(source.config for source in sources)
-    return {config: Boxes.concat([boxes for source, boxes in parts if source.config == config]) for config in configs}
-
-
 def _holds_predictions(path: Path) -> bool:
     parts = read_submission(path)
     scored = all(((boxes.score >= 0) | boxes.model_made).all() for boxes in parts.values())
@@ -142,6 +101,7 @@ def predict(
     *,
     reader: ModelChoice | None = None,
     level: str = LINE,
+    restore: ModelChoice | None = None,
     dataset: PathLike = DEFAULT_FOLDER,
     input: PathLike | None = None,
     out: PathLike | None = None,
@@ -155,7 +115,7 @@ def predict(
     device: str | None = None,
     side: int | None = None,
     progress: Progress = silent,
-) -> dict[str, Boxes]:
+) -> Predictions:
     """Run a detector, alone or with a tracker, on a dataset's split or on footage.
 
     Args:
@@ -163,11 +123,13 @@ def predict(
         tracker: Without one the detector sees every frame. With one it sees the first, and then every `redetect`th.
         reader: `ppocr`, `module:function` or such a function, to give each box a transcript.
         level: `word` splits each line where the reader finds a space.
+        restore: `module:function` or such a function, from an RGB array to a deblurred or enlarged one. All the rest
+            runs on what it returns, and the boxes are mapped back.
         dataset: A folder, or a Hub id.
         input: A video, a photograph or a folder of them, in place of a dataset.
         out: A records file to write.
         split: Of the dataset.
-        config: By default all that the dataset has.
+        config: One, or several with commas. By default all that the dataset has.
         redetect: Detect again every so many frames, keeping IDs.
         detect_failure: Stop a track when its evidence fails.
         captions: With `stroke`, find timed captions.
@@ -176,7 +138,8 @@ def predict(
         progress: Told of the frames that are done.
 
     Returns:
-        Predictions by config, which `evaluate` takes as they are. For `input` they are under `raw`.
+        Predictions by config, which `evaluate` takes as they are. For `input` they are under `raw`. With
+        `restore`, its attribute `restoration` has each config's PSNR and SSIM against Raw on the labelled text.
     """
     if tracker is not None:
         one_of("tracker", tracker, (*TRACKERS, detect_and_track.STILL))
@@ -186,7 +149,9 @@ def predict(
             raise InputError("--redetect needs --tracker; without one, every frame is detected anyway.")
     if (captions or stages) and detector != "stroke":
         raise InputError("--captions and --stages belong to --detector stroke.")
-    if one_of("level", level, LEVELS) == WORD and reader is None:
+    if one_of("level", level, LEVELS) == WORD and detector == TRUTH:
+        raise InputError("--detector truth gives the labels' boxes as they are. Leave out --level.")
+    if level == WORD and reader is None:
         if detector != PPOCR:
             raise InputError("--level word splits lines where a reader finds spaces. Add --reader ppocr.")
         reader = PPOCR
@@ -202,42 +167,36 @@ def predict(
             raise InputError(
                 "--detector truth reads a dataset's labels. For videos with keyframes, use `textrbl track`."
             )
-        files = footage_in(Path(input))
+        built, files = None, footage_in(Path(input))
         sources = [_file_source(file, max(1, parallel.cores() // len(files))) for file in files]
     else:
         built = Dataset(dataset)
-        sources = dataset_sources(built, split, [config] if config else built.manifest.config_names)
-    if detector == TRUTH:
+        sources = dataset_sources(
+            built, split, dict.fromkeys((config or "").replace(",", " ").split()) or built.configs
+        )
+    labels = Boxes.empty()
+    if built is not None and (detector == TRUTH or (restore is not None and split not in built.manifest.hidden_splits)):
         labels = built.labels(split)
-
-        def detector_for(source: Source) -> Detector:
-            return _truth_detector(built.in_config(labels.of_videos([source.video_id]), source.config))
-    else:
-        shared = one_at_a_time(load_detector(detector, weights, device, side))
-
-        def detector_for(source: Source) -> Detector:
-            return shared
-
-    read = None if reader is None else one_at_a_time(load_reader(reader, device))
-
-    def method(source: Source, frames: Iterable[Frame]) -> Boxes:
-        if captions:
-            from textrbl_ds.baselines.detectors.stroke.temporal import find_captions
-
-            return find_captions(source.video_id, frames, detector_for(source))
-        detect = DetectAndRead(detector_for(source), read, level == WORD) if read else detector_for(source)
-        if tracker is None:
-            return detect_and_track.detect_only(source.video_id, frames, detect)
-        return detect_and_track.detect_and_track(source.video_id, frames, detect, tracker, detect_failure, redetect)
-
+    method = Method(
+        None if detector == TRUTH else one_at_a_time(load_detector(detector, weights, device, side)),
+        tracker,
+        None if reader is None else one_at_a_time(load_reader(reader, device)),
+        level == WORD,
+        None if restore is None else one_at_a_time(PluginRestorer(restore)),
+        captions,
+        detect_failure,
+        redetect,
+    )
     if stages is not None:
         from textrbl_ds.baselines.detectors.stroke.stages import draw_stages
 
         draw_stages(next(iter(sources[0].frames())), weights, Path(stages))
-    predictions = run_all(sources, method, progress)
+    predictions = run_all(sources, method, built, labels[labels.scored], progress)
     if input is not None:
-        # These may become a source folder's labels.
-        predictions[RAW] = replace(predictions[RAW], model_made=np.ones(len(predictions[RAW]), dtype=bool))
+        # These may become a source folder's labels: complete ones, so that no track that ended is followed further.
+        boxes, everywhere = predictions[RAW], np.ones(len(predictions[RAW]), dtype=bool)
+        texts = np.array([text or None for text in boxes.text], dtype=object)
+        predictions[RAW] = replace(boxes, text=texts, model_made=everywhere, keyframe=~everywhere)
     if out is not None and input is not None:
         write_boxes(predictions[RAW], out)
     elif out is not None:

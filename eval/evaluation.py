@@ -24,11 +24,12 @@ from textrbl_ds.outputs import check_output, starts_with
 
 
 def _configs_that_read(predictions: Mapping[str, Boxes], truth: Truth) -> set[str]:
-    """Those with transcripts on both sides. A method that reads, but found nothing in a config, scores 0 there."""
-    transcribed = {name for name, boxes in predictions.items() if reading.has_transcripts(boxes)}
-    if not transcribed or not reading.has_transcripts(truth.boxes):
+    """Those with transcripts on both sides. A method that reads scores 0 where it found or read nothing."""
+    if not any(map(reading.has_transcripts, predictions.values())) or not reading.has_transcripts(truth.boxes):
         return set()
-    return transcribed | {name for name, boxes in predictions.items() if not len(boxes)}
+    return {
+        name for name, boxes in predictions.items() if not len(boxes) or any(text is not None for text in boxes.text)
+    }
 
 
 def _lacking(predicted: Boxes, metrics: Collection[str]) -> Iterator[str]:

@@ -3,11 +3,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from helpers import Pictures, clip, street, textrbl, with_word
+from helpers import Pictures, clip, encode, street, textrbl, with_word
 from PIL import Image
 
 from textrbl_ds import InputError, geometry, read_boxes
 from textrbl_ds.baselines import predict
+from textrbl_ds.builder import build
+from textrbl_ds.dataset import Dataset
 from textrbl_ds.eval import evaluate
 from textrbl_ds.spotting import detect_and_track
 from textrbl_ds.spotting.detection import Detections
@@ -95,3 +97,39 @@ def test_a_detectors_transcripts_and_ids_are_kept(tracker, ids):
         "raw"
     ]
     assert found.text.tolist() == ["OPEN"] * 12 and found.instance_id.tolist() == ids and found.model_made.all()
+
+
+@pytest.mark.parametrize("tracker", [None, "planar"])
+def test_boxes_outside_the_frame_are_kept_and_counted(tracker, caplog):
+    found = predict(lambda rgb: [[40, 60, 80, 24], [900, 500, 80, 24], [5, 5, 0, 0]], tracker, input=clip())["raw"]
+    assert sorted(found[found.frame == 0].bbox.tolist()) == [[5, 5, 0, 0], [40, 60, 80, 24], [900, 500, 80, 24]]
+    assert ("1 of 14 boxes lie outside" if tracker else "12 of 36 boxes lie outside") in caplog.text
+
+
+def test_a_plug_in_that_works_in_raw_pixels_is_found_out_by_eval(dataset):
+    predicted = predict(lambda rgb: [[300, 150, 80, 24]], dataset=dataset, config="lr4x")
+    with pytest.raises(InputError, match="--coordinates raw"):
+        evaluate(predicted, dataset)
+
+
+def test_predictions_for_footage_are_complete_labels():
+    encode("clips/shop.mp4", [with_word(street(), WORD)] * 5 + [street()] * 2 + [with_word(street(), WORD)] * 5)
+    found = predict(lambda rgb: [WORD], "kcf", input="clips/shop.mp4", out="clips/shop.json")["raw"]
+    build("clips", configs="raw")
+    labels = Dataset().labels(Dataset().manifest.splits[0])
+    assert labels[labels.scored].frame.tolist() == found.frame.tolist() == list(range(5)) and labels.model_made.all()
+
+
+def test_a_recogniser_alone_gets_every_true_box_once(dataset):
+    crops, labels = [], Dataset(dataset).labels("test")
+
+    def read(crop):
+        crops.append(crop)
+        return labels.text[0] if crop.shape[1] > 3 * crop.shape[0] else None
+
+    predicted = predict("truth", reader=read, dataset=dataset, config="raw,lr4x")
+    assert len(crops) == 2 * labels.scored.sum()
+    for scores in evaluate(predicted, dataset).configs.values():
+        assert (scores.f_by_iou["0.95"], scores.tracking.idf1, scores.reading.boxes) == (1, 1, labels.scored.sum())
+    mute = predict("truth", reader=lambda crop: None, dataset=dataset, config="blur")
+    assert evaluate(predicted | mute, dataset).configs["blur"].reading.accuracy == 0

@@ -114,7 +114,7 @@ def _heaviest_few(ends: Ints, weights: Floats) -> Ints:
     """The edges that a best matching may need: an end loses at most one choice to each other end of its side."""
     order = np.lexsort((-weights, ends))
     ranks: Ints = np.arange(len(order)) - np.searchsorted(ends[order], ends[order])
-    return order[ranks <= ends.max()]
+    return order[ranks <= int(ends.max())]
 
 
 def _solved_alone(rows: Ints, columns: Ints, weights: Floats) -> Flags:

@@ -26,21 +26,21 @@ MAX_ABSENCE = 6  # detections after which a stopped track's ID is given up
 
 
 def as_boxes(video_id: str, found: Mapping[int, Detections], size: geometry.Size) -> Boxes:
-    """Each frame's detections as records, clipped to the frame."""
+    """Each frame's detections as records, clipped to the frame. One that lies outside it is kept as it is."""
     parts = list(found.values())
     outlines = np.concatenate([np.empty((0, 8)), *(part.quads for part in parts)])
-    boxes = Boxes.of(
+    bounds = geometry.bounds(outlines)
+    return Boxes.of(
         [video_id],
         np.repeat(np.array(list(found), np.int64), [len(part) for part in parts]),
         quad=outlines.round(1),
-        bbox=geometry.clip(geometry.bounds(outlines), size).round(1),
+        bbox=np.where(geometry.lies_outside(bounds, size)[:, None], bounds, geometry.clip(bounds, size)).round(1),
         score=np.concatenate([np.empty(0), *(part.scores for part in parts)]).round(3),
         instance_id=np.concatenate(
             [np.empty(0, np.int64), *(np.full(len(p), NO_ID) if p.ids is None else p.ids for p in parts)]
         ),
         text=np.array([part.text(row) for part in parts for row in range(len(part))], dtype=object),
     )
-    return boxes[geometry.area(boxes.bbox) > 0]
 
 
 def detect_only(video_id: str, frames: Iterable[Frame], detector: Detector) -> Boxes:
@@ -59,6 +59,7 @@ class _Track:
     running: bool = True
     confidence: float = 1.0
     misses: int = 0
+    trackable: bool = True  # one that is too small, or outside the frame, is reported once
     text: str | None = None
 
 
@@ -69,11 +70,13 @@ class _Tracks:
         self._ids = count(1)
 
     def _started(self, frame: Frame, quad: Floats, score: float) -> _Track:
+        box = geometry.bounds(quad)
+        if geometry.clip(box, frame.size)[2:].min() < 1:
+            return _Track(quad, score, None, trackable=False)
         if self._tracker == STILL:
             return _Track(quad, score, None)
         from textrbl_ds.tracking.follower import Follower
 
-        box = geometry.bounds(quad)
         return _Track(
             quad, score, Follower(tracker_named(self._tracker)(frame, box, quad, self._detect_failure), frame, box)
         )
@@ -86,6 +89,7 @@ class _Tracks:
 
     def step(self, frame: Frame) -> None:
         for track in self.by_id.values():
+            track.running &= track.trackable
             if track.running and track.follower:
                 sighting: Sighting | None = track.follower.step(frame)
                 track.running = sighting is not None and not sighting.failed
@@ -103,8 +107,6 @@ class _Tracks:
         for track in self.by_id.values():
             track.misses += 1
         for row in geometry.reading_order(boxes).tolist():
-            if boxes[row, 2:].min() < 1:
-                continue
             key = keys[partners[row]] if row in partners else next(self._ids)
             old = self.by_id.get(key)
             if old and old.running and old.follower and overlap[row, partners[row]] > WELL_TRACKED:
