@@ -93,7 +93,7 @@ def label(
     from textrbl_ds.builder.labelling.page.app import label
 
     server = label(clips, port=port, detectors=context.obj.installed_detectors())
-    terminal.say(f"The labelling page is at {server.url} (Ctrl-C stops it; every change is already saved).")
+    terminal.say(f"The labelling page is at {server.url} (Ctrl-C stops it).")
     server.wait()
 
 

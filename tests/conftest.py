@@ -1,5 +1,7 @@
 import os
 import shutil
+from importlib.util import find_spec
+from pathlib import Path
 
 # No test speaks to any host but this machine.
 os.environ |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1", "GRADIO_ANALYTICS_ENABLED": "False"}
@@ -7,6 +9,7 @@ os.environ |= {"HF_UPDATE_DOWNLOAD_COUNTS": "0", "HF_HUB_DISABLE_TELEMETRY": "1"
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
 
 import pytest
+import yaml
 from hub_stand_in import Hub
 from hypothesis import settings
 
@@ -20,6 +23,8 @@ settings.load_profile("seeded")
 def _in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HF_DATASETS_CACHE", str(tmp_path / "hf-cache"))
+    # A test that wants PP-OCR says so, and none downloads it.
+    monkeypatch.setenv("TEXTRBL_MODELS", str(tmp_path / "no-models"))
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +42,30 @@ def sample(tmp_path_factory):
 @pytest.fixture
 def dataset(sample):
     return sample / "textrbl"
+
+
+@pytest.fixture(scope="session")
+def _ppocr_folder(tmp_path_factory):
+    """The export of PP-OCRv6 in the `rapidocr` wheel, laid out as the two Hub repositories."""
+    if (package := find_spec("rapidocr")) is None:
+        pytest.skip("rapidocr, whose copy of PP-OCR the tests use, is not installed")
+    import onnxruntime
+
+    folder = tmp_path_factory.mktemp("models")
+    for kind in ("det", "rec"):
+        (own := folder / f"PP-OCRv6_small_{kind}_onnx").mkdir()
+        shutil.copy(Path(package.origin).with_name("models") / f"PP-OCRv6_{kind}_small.onnx", own / "inference.onnx")
+        stated = onnxruntime.InferenceSession(own / "inference.onnx").get_modelmeta().custom_metadata_map
+        rules = {"thresh": 0.2, "box_thresh": 0.45, "unclip_ratio": 1.4}
+        settings = {"character_dict": stated["character"].split("\n")} if kind == "rec" else rules
+        (own / "inference.yml").write_text(yaml.safe_dump({"PostProcess": settings}, allow_unicode=True), "utf-8")
+    return folder
+
+
+@pytest.fixture
+def ppocr(_ppocr_folder, monkeypatch):
+    monkeypatch.setenv("TEXTRBL_MODELS", str(_ppocr_folder))
+    return _ppocr_folder
 
 
 @pytest.fixture

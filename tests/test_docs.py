@@ -26,7 +26,9 @@ def after_the_demo(tmp_path_factory):
 
 
 @pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda page: page.name)
-def test_the_commands_run(page, after_the_demo):
+def test_the_commands_run(page, after_the_demo, request):
+    if any(re.search("ppocr|spot|autolabel", code) for _, code in blocks(page)):
+        request.getfixturevalue("ppocr")
     if page.stem in ("baselines", "reproduction"):
         pytest.importorskip("torch")
     shutil.copytree(after_the_demo, ".", dirs_exist_ok=True)

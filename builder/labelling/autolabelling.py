@@ -91,7 +91,8 @@ def _job(clip: Clip, notes: list[str]) -> _Job | None:
     start, end = clip.settings.start or 0, video.length if clip.settings.end is None else clip.settings.end
     labels = read_clip_labels(replace(clip, settings=Settings()), video) if clip.label_files else None
     if labels and (labels.complete or labels.frames.stop < video.length):
-        notes.append(f"{clip.label_file} is complete, so it is left. To add to it, edit a copy in `textrbl label`.")
+        mend = "To add to it, edit a copy in `textrbl label` and press L."
+        notes.append(f"{clip.label_file} is complete, so it is left. {mend}")
         return None
     frames = range(max(start, labels.frames.start if labels else 0), min(end + 1, video.length))
     if not frames:

@@ -23,6 +23,7 @@ FOLDER_VARIABLE = "TEXTRBL_MODELS"
 WEIGHTS, SETTINGS = "inference.onnx", "inference.yml"
 SHORT_SIDE, MAX_SIDE = 736, 1920  # PP-OCR enlarges a frame to the first; the second bounds its memory
 STEP = 8  # crop pixels for each of the reader's time steps
+LIKELY_SPACE, WIDE_GAP = 0.1, 2.5  # a probability, and a multiple of the usual step from letter to letter
 PADDING = 32  # crop pixels of mid-grey after a line, as there were in training
 
 
@@ -139,11 +140,25 @@ class PpocrReader:
         inked = [run for run, letter in enumerate(letters) if letter.strip()]
         if not inked:
             return Reading("", 0.0)
+        for run in _missed_spaces(letters, middles, np.maximum.reduceat(probabilities[:, -1], starts)):
+            letters[run] = " "
         kept = [run for run in range(inked[0], inked[-1] + 1) if letters[run]]
         places = [float(middles[run]) * STEP / _width(crop) for run in kept for _ in letters[run]]
         return Reading(
             "".join(letters[run] for run in kept), float(peaks[inked].mean()), places, float(peaks[inked].min())
         )
+
+
+def _missed_spaces(letters: list[str], middles: Array, space_chances: Array) -> list[int]:
+    """The blank runs between two Latin letters or digits that are wide, or were nearly read as a space."""
+    steps = np.diff(middles[[bool(letter.strip()) for letter in letters]])
+    return [
+        run
+        for run in range(1, len(letters) - 1)
+        if not letters[run]
+        and all(letter.isascii() and letter.isalnum() for letter in (letters[run - 1], letters[run + 1]))
+        and (space_chances[run] > LIKELY_SPACE or middles[run + 1] - middles[run - 1] >= WIDE_GAP * np.median(steps))
+    ]
 
 
 def _width(crop: Pixels) -> int:
