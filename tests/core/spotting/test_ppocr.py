@@ -88,9 +88,9 @@ def test_a_line_is_read_whichever_way_it_runs(ppocr, turns):
 
 
 def test_words_get_their_own_boxes(ppocr):
-    places = [(40, 70, 90, 26), (146, 70, 110, 26)]
+    places = [(40, 70, 76, 26), (146, 70, 90, 26)]
     Image.fromarray(with_word(with_word(street(), places[0], "OPEN"), places[1], "DAILY")).save("a.png")
-    line = [[36, 66, 224, 34]]
+    line = [[36, 66, 204, 34]]
     predict(lambda rgb: line, reader="ppocr", level="word", input="a.png", out="words.json")
     words = read_boxes("words.json")
     assert words.text.tolist() == ["OPEN", "DAILY"] and (geometry.iou(words.bbox, np.array(places, float)) > 0.6).all()

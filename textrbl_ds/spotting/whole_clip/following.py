@@ -1,11 +1,14 @@
 """Following a track from one of its frames, forwards or backwards, for as long as it is seen."""
 
+import numpy as np
+
 from textrbl_ds import geometry
 from textrbl_ds._util.arrays import Floats
 from textrbl_ds.spotting.crops import sides
 from textrbl_ds.spotting.whole_clip.tracks import TextTrack
 from textrbl_ds.tracking import Sighting
 from textrbl_ds.tracking.follower import Follower
+from textrbl_ds.tracking.kernels.patches import placed
 from textrbl_ds.tracking.scene import SceneMotion
 from textrbl_ds.tracking.trackers.planar import LOCKED, TRUSTED, Planar
 from textrbl_ds.video.frames import Frame
@@ -14,6 +17,7 @@ from textrbl_ds.video.frames import Frame
 ALIKE, PARTLY_ALIKE = 0.65, 0.4
 OVERLAID = 0.6  # the match of its strokes from which text is where it began, whatever is behind it
 ASTRAY = 0.5  # IoU with that place below which the tracker is given up
+FAST = 0.15  # heights of the text a frame
 MIN_HEIGHT = 5  # pixels, to which text may shrink
 MAX_UNSEEN = 15  # frames; text that comes back later is detected again, and merged by its transcript
 JOLT = 0.05  # a fall of the match from one frame to the next that, in text that stands still, means new text
@@ -32,7 +36,9 @@ class Following:
     def __init__(self, track: TextTrack, frame: Frame) -> None:
         self.track, self.quad, self.match = track, track.places[frame.index][0], 1.0
         self._home, box = self.quad, geometry.bounds(self.quad)
-        self._follower: Follower | None = Follower(Planar(frame, box, self.quad), frame, box)
+        self._tracker = Planar(frame, box, self.quad)
+        self._follower: Follower | None = Follower(self._tracker, frame, box)
+        self._speed = 0.0  # pixels a frame, when it was last seen
         self._least_height = min(MIN_HEIGHT, 0.7 * min(sides(self.quad)))
         self.unseen = 0  # frames in a row
         self.jolt: int | None = None  # the frame on which standing text suddenly looked different
@@ -40,14 +46,15 @@ class Following:
     def step(self, frame: Frame, scene: SceneMotion) -> bool:
         """Whether it is worth following further."""
         place = self._place(frame, scene) if frame.index >= self.track.earliest else None
-        self.unseen = 0 if place else self.unseen + 1
         if place:
             quad, match = self.track.places[frame.index] = place.quad, place.confidence
-            if self.jolt is None and self.match - match > JOLT and abs(quad - self.quad).max() < STANDING:
+            self._speed = self._speed_to(quad)
+            if self.jolt is None and self.match - match > JOLT and self._speed < STANDING:
                 self.jolt = frame.index
             self.quad, self.match = quad, match
             if self.track.fusion and match >= LOCKED and is_whole(quad, frame.size):
                 self.track.fusion.add(frame, quad)
+        self.unseen = 0 if place else self.unseen + 1
         if ended := self.unseen > (MAX_UNSEEN if self._follower else 0):
             self.track.anchor.appearance.forget_blurs()
         return not ended
@@ -61,7 +68,25 @@ class Following:
             sighting = None
         elif sighting.confidence >= LOCKED:
             return sighting
-        return self._at_home(frame, sighting) or (sighting if sighting and self._is_alike(frame, sighting) else None)
+        if at_home := self._at_home(frame, sighting):
+            return at_home
+        if sighting is None:
+            return None
+        return self._carried(scene, sighting) or (sighting if self._is_alike(frame, sighting) else None)
+
+    def _speed_to(self, quad: Floats) -> float:
+        return float(abs(quad - self.quad).max()) / (self.unseen + 1)
+
+    def _carried(self, scene: SceneMotion, tracked: Sighting) -> Sighting | None:
+        """While the camera is so fast that it smears the text away, the scene tells better where it is."""
+        fast = FAST * min(sides(self.quad))
+        if self.unseen or tracked.confidence >= TRUSTED or self._speed < fast / 2:
+            return None
+        quad = placed(self.quad.reshape(4, 2), scene.around(self.quad))
+        if self._speed_to(quad) < fast:
+            return None
+        self._tracker.carry(np.column_stack([np.eye(2), (quad - tracked.quad).reshape(4, 2).mean(0)]))
+        return Sighting(quad, tracked.confidence)
 
     def _at_home(self, frame: Frame, tracked: Sighting | None) -> Sighting | None:
         """An overlay stays where it began, though what moves behind it draws the tracker away, and so does a cut."""
@@ -74,6 +99,5 @@ class Following:
         return Sighting(self._home, match)
 
     def _is_alike(self, frame: Frame, sighting: Sighting) -> bool:
-        speed = float(abs(sighting.quad - self.quad).max()) / (self.unseen + 1)
-        likeness = self.track.anchor.appearance.likeness(frame.grey, sighting.quad, speed)
+        likeness = self.track.anchor.appearance.likeness(frame.grey, sighting.quad, self._speed_to(sighting.quad))
         return likeness >= (PARTLY_ALIKE if sighting.confidence >= TRUSTED else ALIKE)
