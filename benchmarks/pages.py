@@ -1,8 +1,8 @@
-"""Every action of the two pages in Chromium, on a small and a large input, with the server's peak memory.
+"""Every action of the labelling page in Chromium, on a small and a large input, with the server's peak memory.
 
 An action is timed from the user's event until the page has nothing left to fetch, save or draw.
 
-python benchmarks/pages.py
+python benchmarks/pages.py    (with the `ppocr` models, or a way to download them)
 """
 
 import os
@@ -16,20 +16,15 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import TEXTRBL, Cost, call, run, scratch, show
+from common import TEXTRBL, Cost, run, scratch, show
 from playwright.sync_api import sync_playwright
-from scoring import labels_only_dataset, synthetic
 
 from textrbl_ds import write_boxes
 from textrbl_ds.builder.sample.footage import street_take
-from textrbl_ds.formats import records
-from textrbl_ds.leaderboard import Board, entries, submit
-from textrbl_ds.leaderboard.store import Entry
 from textrbl_ds.video.writing import write_video
 
 # Clips in the folder; and the labelled one's frames, size and kind of street (2 has 9 to 12 lines).
 FOLDERS = {"small": (3, 60, (960, 540), 0), "large": (369, 1000, (1920, 1080), 2)}
-BOARDS = {"small": (3, 3), "large": (37, 1000)}  # test videos and entries
 _WATCH = """
 window.waiting = window.began = 0;
 const plain = window.fetch;
@@ -144,8 +139,8 @@ def labelling(folder, browser, truth):
             return lambda: tab.eval_on_selector("#scrub", script, int(frame))
 
         page.timed("Jump, in a clip just opened", *map(jump, (last - 7, last // 2 + 9, last // 3, 3)))
-        page.timed("Draw a box", *(lambda bbox=bbox: draw(bbox) for bbox in first.bbox))
-        key("Enter")()
+        page.timed("Draw the first box, and have it read", lambda: draw(first.bbox[0]))
+        page.timed("Draw a box, and have it read", *(lambda bbox=bbox: draw(bbox) for bbox in first.bbox[1:]))
         page.timed("Type a letter of a transcript", *map(key, "OPEN"))
         key("Enter")()
         page.timed("Track", key("t"))
@@ -162,70 +157,28 @@ def labelling(folder, browser, truth):
         page.timed("Trim", key("]"))
         page.timed("Untrim", page.click("[data-action=untrim]"))
         page.timed("", key("m"))
-        page.timed("", lambda: draw(middle.bbox[0]))
+        page.timed("", lambda: draw(middle.bbox[0]), key("Escape"))
         page.timed("Measure mIoU", page.click("[data-action=agreement]"))
-        page.timed("", key("m"), jump(last // 2), lambda: draw(middle.bbox[0]))
+        page.timed("", key("m"), jump(last // 2), lambda: draw(middle.bbox[0]), key("Escape"))
         page.timed("Track backwards", key("b"))
         page.timed("Delete", key("Delete"))
         page.timed("Approve", key("a"))
         page.timed("Suggest, the first time, and track", key("s"))
         page.timed("Suggest again", key("s"))
-        page.timed("Accept", key("Shift+Y"))
+        page.timed("Open the review list", key("r"))
+        page.timed("Accept, and go to the next", key("Enter"))
+        page.timed("", key("Escape"))
         page.timed("Open a fully labelled clip", key("j"))
-        page.timed("Edit a copy, and track", page.click("[data-action=copy]"))
+        page.timed("Edit a copy", page.click("[data-action=copy]"))
+        page.timed("", key("c"))
+        page.timed("Correct a box of the copy", key("Control+ArrowRight"), key("Control+ArrowRight"))
+        page.timed("", key("j"))
+        page.timed("Label the whole clip", key("l"))
         costs, peak = page.times, page.peak()
     costs["Floor: textrbl track"] = run(
         *TEXTRBL, "track", "002.mp4", "--out", "t/t.json", cwd=folder, repeats=1
     ).seconds
     return costs, peak
-
-
-def prepare_board(folder, size):
-    videos, count = BOARDS[size]
-    truth, predicted = synthetic(videos, 222)
-    labels_only_dataset(folder / "textrbl", truth)
-    for number in range(6):
-        own = replace(predicted, score=(predicted.score / (number + 1)).round(6))
-        records.write_configs({"raw": own, "blur": own, "lr4x": own.scaled(0.25, 0.25)}, folder / f"{number}.json")
-    board = Board(folder / "textrbl", folder / "textrbl-leaderboard")
-    for number in range(2):
-        board.submit(folder / f"{number}.json", f"Model {number}")
-    summary = board.store.scored(board.truth.fingerprint)[0][1]
-    for number in range(2, count):
-        board.store.put(Entry(id=str(number), name=f"Entry {number}", submitted="9", suffix=".json"), (summary, None))
-
-
-def leaderboard(folder, browser):
-    with served(browser, folder, *TEXTRBL, "leaderboard") as page:
-        tab, click = page.tab, page.click
-        page.timed("Rank by another metric", lambda: tab.select_option("select[name=metric]", "ap"))
-        page.timed("Sort", click("#ranks th >> text=Date"), click("#ranks th >> text=Date"))
-        tab.focus("input[type=search]")
-        page.timed("Search", *map(page.key, "Model"))
-        page.timed("Show an entry", click("text=Model 0 >> nth=0"))
-        tab.click("[aria-label='Compare Model 0']")
-        page.timed("Compare two", click("[aria-label='Compare Model 1']"))
-        tab.fill("input[type=search]", "")
-        page.timed("Download the CSV", click("#csv"))
-        tab.get_by_role("tab", name="Submit").click()
-        page.timed("Download the template", click("text=Download a template file"))
-        tab.get_by_label("Name", exact=True).fill("Mine")
-        start = time.perf_counter()
-        tab.set_input_files("input[type=file]", folder / "2.json")
-        tab.get_by_label("2.json").wait_for()
-        page.times["Upload"] = time.perf_counter() - start
-        page.timed("Check", click("text=Check only"), until="/is fine/.test(text('#outcome'))")
-        page.timed("Submit", click("#submit"), until="/Stored as/.test(text('#outcome'))")
-        files, times = (folder / f"{number}.json" for number in (4, 5)), page.times
-        times["textrbl submit"] = run(
-            *TEXTRBL, "submit", "3.json", "--url", page.url, "--name=x", cwd=folder, repeats=1
-        )
-        times["submit()"] = call(lambda: submit(next(files), page.url, "x"), 2)
-        peak = page.peak()
-    times["textrbl entries"] = run(*TEXTRBL, "entries", cwd=folder)
-    times["entries()"] = call(lambda: entries(folder / "textrbl-leaderboard"))
-    times["Floor: textrbl eval"] = run(*TEXTRBL, "eval", "0.json", cwd=folder)
-    return times, peak
 
 
 def report(title, results):
@@ -249,9 +202,6 @@ def main():
             report("Floor: a blank Gradio page", {"blank": (page.times, page.peak())})
         truths = {size: prepare_folder(folder / size, size) for size in FOLDERS}
         report("The labelling page", {size: labelling(folder / size, browser, truths[size]) for size in FOLDERS})
-        for size in BOARDS:
-            prepare_board(folder / f"{size}-board", size)
-        report("The leaderboard", {size: leaderboard(folder / f"{size}-board", browser) for size in BOARDS})
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from textrbl_ds._util import parallel
 from textrbl_ds._util.files import PathLike
 from textrbl_ds._util.progress import Progress, silent, stepper
 from textrbl_ds.boxes import Boxes
+from textrbl_ds.builder.labelling.page.documents import awaits_approval
 from textrbl_ds.builder.labelling.review import Doubt, doubts_in, worst_first
 from textrbl_ds.builder.pipeline import footage, plan, runners
 from textrbl_ds.builder.pipeline.commit import Commit
@@ -49,6 +50,7 @@ class BuildResult:
     review: list[Doubt] = field(default_factory=list)  # of the videos that were tracked now
     notes: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)
+    unapproved: list[str] = field(default_factory=list)  # clips whose keyframes nobody approved in the page
 
 
 class IncompleteBuildError(InputError):
@@ -179,6 +181,10 @@ class _Build:
         result.notes += [f"{name} left the dataset." for name in before if name not in self.entries]
         if others := sorted(self.entries.keys() - {clip.video_id for clip in clips}):
             result.notes.append(f"Kept from earlier builds, until --prune removes them: {listed(others)}.")
+        built = [clip for clip in clips if clip.video_id in self.entries and clip.video_id not in result.failures]
+        result.unapproved = [clip.video_id for clip in built if awaits_approval(clip)]
+        if result.unapproved:
+            result.notes.append(f"Built, but not approved in `textrbl label`: {listed(result.unapproved)}.")
         for pair in footage.leaks(manifest.videos, manifest.same_footage):
             result.notes.append(f"Leak: {footage.describe_leak(*pair)} Give them one split.")
 

@@ -1,5 +1,7 @@
 """Writing a clip's own keyframe file, and keeping what it replaces."""
 
+from collections.abc import Iterator
+from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -19,10 +21,10 @@ def is_editable(clip: Clip) -> bool:
         return True
     if clip.gathered or (file := clip.label_file).suffix.lower() != ".json":
         return False
-    records = Document(str(file), file.read_bytes()).json
+    records, fields = Document(str(file), file.read_bytes()).json, set(FIELDS)
     return isinstance(records, list) and all(
         isinstance(record, dict)
-        and record.keys() <= set(FIELDS)
+        and record.keys() <= fields
         and record.get("keyframe", True) is True
         and str(record.get("video_id", clip.video_id)) == clip.video_id
         for record in records
@@ -34,11 +36,28 @@ def own_records(boxes: Boxes) -> list[dict[str, Any]]:
     return [{name: value for name, value in record.items() if name != "video_id"} for record in boxes.to_records()]
 
 
+def own_file(clip: Clip) -> Path:
+    """Where the clip's keyframes go if it has no file of them yet."""
+    return clip.path.parent / f"{clip.video_id}.json"
+
+
+def _places_for_copies(file: Path) -> Iterator[Path]:
+    yield file.parent / ORIGINALS / file.name
+    for number in count(2):
+        yield file.parent / ORIGINALS / f"{file.stem}-{number}{file.suffix}"
+
+
+def kept_copy(file: Path) -> Path | None:
+    """The copy in `originals/` of `file` as it is now, if there is one."""
+    data = file.read_bytes()
+    return next((copy for copy in takewhile(Path.is_file, _places_for_copies(file)) if copy.read_bytes() == data), None)
+
+
 def set_aside(file: Path) -> Path:
-    """A copy of `file` in `originals/`, under a name that nothing has yet."""
-    names = (file.name, *(f"{file.stem}-{number}{file.suffix}" for number in range(2, 10_000)))
-    copy = next(path for name in names if not (path := file.parent / ORIGINALS / name).exists())
-    write_atomically(copy, file.read_bytes())
+    """A copy of `file` in `originals/`: the one that is there, or a new one under a name that nothing has yet."""
+    if (copy := kept_copy(file)) is None:
+        copy = next(path for path in _places_for_copies(file) if not path.exists())
+        write_atomically(copy, file.read_bytes())
     return copy
 
 
@@ -52,7 +71,7 @@ def write_keyframes(path: Path, keyframes: Boxes) -> None:
 
 def replace_label_file(clip: Clip, keyframes: Boxes) -> Path:
     """Make `keyframes` the clip's labels, as `NAME.json`, which is returned. Its label file moves to `originals/`."""
-    own = clip.path.parent / f"{clip.video_id}.json"
+    own = own_file(clip)
     # A file that holds other clips' labels too stays, since a clip's own file comes before it.
     former = clip.label_file if clip.label_files and not clip.gathered else None
     if former:

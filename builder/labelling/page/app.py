@@ -1,5 +1,6 @@
 """`label`: the page and its routes."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import gradio as gr
@@ -8,32 +9,44 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
 
 from textrbl_ds._util.files import PathLike
-from textrbl_ds.builder.labelling.page.api import Detectors, LabellingApi, Request
-from textrbl_ds.defaults import LOOPBACK
+from textrbl_ds.builder.labelling.page.api import LabellingApi, Request
+from textrbl_ds.builder.labelling.page.assistance import Detectors, Models
+from textrbl_ds.defaults import LOOPBACK, PPOCR
 from textrbl_ds.errors import InputError
+from textrbl_ds.spotting.models import load_detector, load_reader
+from textrbl_ds.spotting.reading import Reader
 from textrbl_ds.web import server
 
 HERE = Path(__file__).parent
-ACTIONS = ("clips", "open", "save", "approve", "copy", "track", "progress", "backwards", "suggest", "agreement")
+ACTIONS = (
+    *("clips", "footage", "labels", "save", "approve", "copy"),
+    *("track", "progress", "agreement", "backwards", "read", "suggest", "autolabel"),
+)
 
 
-def label(clips: PathLike, port: int | None = None, detectors: Detectors | None = None) -> server.Server:
+def label(
+    clips: PathLike,
+    port: int | None = None,
+    detectors: Detectors | None = None,
+    reader: Callable[[], Reader] = load_reader,
+) -> server.Server:
     """Start the labelling page on 127.0.0.1, and return.
 
     Args:
         clips: A source folder.
         port: By default the first free one from 7860.
-        detectors: A loader for each detector to offer under "Suggest", by name.
+        detectors: A loader for each detector to offer, by name. `ppocr` is offered too, and first.
+        reader: A loader for the reader; by default `ppocr`'s. Models are loaded when they are first used.
 
     Returns:
         The server, with its `url`, `wait()` and `close()`.
     """
-    api = LabellingApi(Path(clips), detectors or {})
+    api = LabellingApi(Path(clips), Models({PPOCR: load_detector, **(detectors or {})}, reader))
 
     def picture(request: HttpRequest) -> Response:
         try:
             jpeg = api.picture(request.query_params.get("clip", ""), request.path_params["frame"])
-        except InputError as error:
+        except (InputError, OSError) as error:
             return PlainTextResponse(str(error), 404)
         return Response(
             jpeg,

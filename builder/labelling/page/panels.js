@@ -1,123 +1,172 @@
 // Everything around the canvas, drawn from `state`.
+import { boxesThatFollow } from "./changes.js";
+import { openClip, statusOf, unreadable } from "./clips.js";
 import { make } from "./dom.js";
-import { $, boxesOn, drawn, firstFrame, governing, instances, keyframesOf, lastFrame, removesInstance, selectedBox, state } from "./state.js";
-import { attempt, openClip } from "./saving.js";
-import { COLOURS, colourOf, go, paint, picture } from "./stage.js";
+import { instancesOf, isModels, keyframesOf, stretchOf, unaccepted } from "./draft.js";
+import { COLOURS } from "./pictures.js";
+import { renderReview } from "./review.js";
+import { isSaved, unsavedClips } from "./saving.js";
+import { look, paint } from "./stage.js";
+import { $, attempt, boxOf, firstFrame, lastFrame, removesInstance, selectedBox, selectedRecord, state, tell } from "./state.js";
+import { nameOf, renderStrips, spaced } from "./strips.js";
+import { showText } from "./transcripts.js";
 
-const STRIP = 10;
 const MANUAL_FRAMES = 8;
+const WORK = { autolabel: "labelling", suggest: "suggesting", track: "tracking" };
 
+const button = (action) => $(`[data-action=${action}]`);
 const item = (text, tag, current, onclick) =>
-  make("button", { class: "item", "aria-current": String(current), onclick }, make("span", {}, text), tag && make("span", { class: `tag ${tag}` }, tag));
-const spaced = (first, last, count) => [...new Set(Array.from({ length: count }, (_, n) => Math.round(first + ((last - first) * n) / (count - 1))))];
-const nameOf = (id) => `${id} ${keyframesOf(id).find((keyframe) => keyframe.text)?.text ?? ""}`;
-export const button = (action) => $(`[data-action=${action}]`);
+  make("button", { class: "item", title: text, "aria-current": String(current), onclick }, make("span", {}, text), tag && make("span", { class: `tag ${tag}` }, tag));
 
 export function sampledFrames() {
-  const done = state.draft.manual.map((box) => box.frame);
+  const done = state.clip.draft.manual.map((box) => box.frame);
   return [...new Set([...spaced(firstFrame(), lastFrame(), MANUAL_FRAMES + 1).slice(1), ...done])].sort((a, b) => a - b);
 }
 
-export function look(id, frame) {
-  state.selected = id;
-  go(frame);
-}
-
 // Replacing a list between the press and the release of a click would swallow the click.
+const filled = new Map();
 function fill(selector, nodes) {
-  const list = $(selector);
-  if (nodes.map((node) => node.outerHTML).join("") !== list.innerHTML) list.replaceChildren(...nodes);
-}
-
-function setValue(selector, value) {
-  if (document.activeElement !== $(selector)) $(selector).value = value ?? "";
+  const html = nodes.map((node) => node.outerHTML).join("");
+  if (html !== filled.get(selector)) $(selector).replaceChildren(...nodes);
+  filled.set(selector, html);
 }
 
 function hint() {
+  const { draft, tracks } = state.clip;
+  if (state.reviewing) return "Type to correct a transcript; Enter accepts it and goes on. Up and Down move. Boxes can be changed and drawn meanwhile.";
+  if (document.activeElement === $("#transcript")) return "Type the transcript, or draw the next box. The knob above a box turns it. Escape, or Enter after the text, gives the keys back to the commands.";
+  if (state.byCorners) return "Click the four corners of each line. Escape cancels a shape, and Q goes back to selecting.";
   if (state.manual) return "Draw every instance on each sampled frame. The tracker's boxes are hidden.";
-  if (state.frame < (state.draft.start ?? 0) || state.frame > lastFrame()) return "This frame is trimmed off the clip.";
-  if (!drawn().length) return "Drag a box around each line of text, or press S for suggestions. The wheel zooms; the right button pans.";
-  if (state.selected != null && !selectedBox()) return `Instance ${state.selected} has no box here. Alt-drag draws it on this frame.`;
-  if (!state.doubts) return "Enter types the selected box's transcript. When all the text has a box, press T to track it.";
+  if (!instancesOf(draft).length) return "Press L to label the whole clip, or drag a box around each line of text. Q draws slanted text by its corners. The wheel zooms; the right button pans.";
+  if (state.frame < firstFrame() || state.frame > lastFrame()) return `This frame is outside the clip, which runs from frame ${firstFrame()} to ${lastFrame()}.`;
+  if (state.selected != null && !selectedBox()) return `Instance ${state.selected} has no box here. Alt-drag draws it on this frame; a second click in the list goes to it.`;
+  if (unaccepted(draft).length) return "Purple instances are the model's. R reviews them, least certain first.";
+  if (!tracks) return "Enter types the selected box's transcript. When all the text has a box, press T to track it.";
   return "Check the last frame, the strips and each doubt (N). Moving a box makes it a keyframe, and tracks again. A approves.";
 }
 
-function renderSelection() {
-  const box = selectedBox();
-  const known = state.manual ? box : instances().includes(state.selected);
-  $("#selection").hidden = !known;
-  if (!known) return;
-  const source = state.manual ? box : (governing(state.selected, state.frame) ?? keyframesOf(state.selected)[0]);
-  $("#selection h3").textContent = state.manual ? "Manual box" : `Instance ${state.selected}${box?.key ? ", keyframe" : box ? ", tracked" : ""}`;
-  setValue("#transcript", box?.text ?? source.text);
-  button("ignore").setAttribute("aria-pressed", Boolean(source.ignore));
-  button("accept").hidden = box?.origin !== "model";
-  button("gone").hidden = button("backwards").hidden = state.manual;
-  button("remove").textContent = state.manual ? "Delete" : removesInstance() ? "Delete instance" : "Delete keyframe";
+export const renderHint = () => state.clip && ($("#hint").textContent = hint());
+
+// It says "Saved" only when every edit to every clip is on the disk.
+export function renderStatus() {
+  const { work, tracking } = state.clip;
+  const failed = unsavedClips().filter((clip) => clip.failure);
+  const action = Object.keys(WORK).find((name) => work.has(name)) ?? (tracking && "track");
+  const share = work.get(action) ? ` ${Math.min(99, Math.round(100 * work.get(action)))}%` : "";
+  $("#saved").textContent = failed.length ? "Not saved" : unsavedClips().length ? "Saving" : action ? `Saved, ${WORK[action]}${share}` : "Saved";
+  $("#saved").className = failed.length ? "failed" : "muted";
+  $("#unsaved").hidden = !failed.length;
+  const notice = ({ name, failure }) => `Your edits to ${name} are not saved yet. They are kept, and tried again every second. ${failure.message}`;
+  $("#unsaved").textContent = failed.map(notice).join("\n");
 }
 
-function renderMarks() {
-  const length = Math.max(1, state.clip.length - 1);
-  const mark = (from, to, colour) => make("i", { style: `left:${(100 * from) / length}%;width:${(100 * (to - from)) / length}%;background:${colour}` });
-  const trimmed = [[0, state.draft.start ?? 0], [lastFrame(), length]].filter(([from, to]) => to > from);
-  const doubts = state.manual ? [] : (state.doubts ?? []).filter((doubt) => doubt.severity);
+function transcriptLabel() {
+  const { draft } = state.clip;
+  if (state.manual || !selectedRecord()) return "Transcript";
+  const frames = [...stretchOf(draft, state.selected, state.frame, "text")];
+  const next = keyframesOf(draft, state.selected).find((keyframe) => keyframe.frame > frames.at(-1));
+  return frames.length === keyframesOf(draft, state.selected).length ? "Transcript" : `Transcript on frames ${frames[0]}-${next ? next.frame - 1 : lastFrame()}`;
+}
+
+// The panel never hides, so that its field cannot lose the focus in the middle of a word.
+function renderSelection() {
+  const [record, box] = [selectedRecord(), selectedBox()];
+  const kind = box?.key ? ", keyframe" : box ? ", tracked" : "";
+  $("#selection h3").textContent = !record ? "Nothing is selected" : state.manual ? "Manual box" : `Instance ${state.selected}${kind}`;
+  $("#selection label span").textContent = transcriptLabel();
+  $("#transcript").readOnly = !record;
+  showText($("#transcript"), record?.text);
+  const isInstance = Boolean(record) && !state.manual;
+  const enabled = { ignore: record, remove: record, gone: isInstance, backwards: isInstance, merge: isInstance };
+  Object.assign(enabled, { accept: isInstance && isModels(state.clip.draft, state.selected), retrack: isInstance && boxesThatFollow().size });
+  for (const [action, isEnabled] of Object.entries(enabled)) $(`#selection [data-action=${action}]`).disabled = !isEnabled;
+  $("#selection [data-action=ignore]").setAttribute("aria-pressed", Boolean(record?.ignore));
+  $("#selection [data-action=merge]").setAttribute("aria-pressed", state.merging != null);
+  $("#selection [data-action=remove]").textContent = !isInstance ? "Delete" : removesInstance() ? "Delete instance" : "Delete keyframe";
+}
+
+// Frame numbers as [first, last] of each run of neighbours.
+function runsOf(frames) {
+  const runs = [];
+  for (const frame of [...new Set(frames)].sort((a, b) => a - b)) {
+    if (runs.at(-1)?.[1] === frame - 1) runs.at(-1)[1] = frame;
+    else runs.push([frame, frame]);
+  }
+  return runs;
+}
+
+function renderTimeline() {
+  const { draft, tracks } = state.clip;
+  const last = state.clip.length - 1;
+  const percent = (frames) => `${(100 * frames) / Math.max(1, last)}%`;
+  const mark = (from, to, colour) => make("i", { style: `left:${percent(from)};width:${percent(to - from)};background:${colour}` });
+  const outside = [[0, firstFrame()], [lastFrame(), last]].filter(([from, to]) => to > from);
+  const doubts = state.manual ? [] : (tracks?.doubts ?? []).filter((doubt) => doubt.severity);
+  const keyed = state.manual ? sampledFrames() : draft.keyframes.filter((record) => !record.outside).map((record) => record.frame);
   fill("#marks", [
-    ...trimmed.map(([from, to]) => mark(from, to, "#888")),
+    ...runsOf(keyed).map(([from, to]) => mark(from, to, "#2563eb")),
     ...doubts.map((doubt) => mark(doubt.start, doubt.end, doubt.reason === "lost" ? COLOURS.lost : COLOURS.doubtful)),
-    ...(state.manual ? sampledFrames() : [...new Set(drawn().map((k) => k.frame))]).map((frame) => mark(frame, frame, "#2563eb")),
+    ...outside.map(([from, to]) => mark(from, to, "#888")),
   ]);
+  Object.assign($("#scrub"), { max: last, value: state.frame });
+  if (document.activeElement !== $("#frame")) $("#frame").value = state.frame;
+  $("#length").textContent = `of 0-${last}`;
+  $("#range").textContent = `Frames ${firstFrame()}-${lastFrame()} go into the dataset.`;
+  button("play").textContent = state.playing ? "Pause" : "Play";
+}
+
+function renderClips() {
+  const tagOf = (listed) => {
+    const clip = state.opened.get(listed.name);
+    if (clip && !isSaved(clip)) return clip.failure ? "not saved" : "needs review";
+    return unreadable.has(listed.name) ? "unreadable" : statusOf(listed);
+  };
+  const open = (name) => () => {
+    tell("");
+    attempt(() => openClip(name));
+  };
+  fill("#clips", state.folder.clips.map((listed) => item(listed.name, tagOf(listed), listed.name === state.clip?.name, open(listed.name))));
+}
+
+function renderManual() {
+  const { draft, agreement } = state.clip;
+  const tick = (frame) => `${frame}${draft.manual.some((box) => box.frame === frame) ? " ✓" : ""}`;
+  fill("#sampled", sampledFrames().map((frame) => make("button", { class: "button", "aria-pressed": String(frame === state.frame), onclick: () => look(null, frame) }, tick(frame))));
+  if (agreement?.draft !== draft) $("#miou").textContent = agreement ? "The boxes have changed. Measure again." : "";
+  else $("#miou").textContent = `mIoU ${agreement.miou.toFixed(3)} over ${agreement.boxes} manual boxes. To keep them with the dataset: ${state.folder.build_with_manual}`;
+}
+
+function renderInstances() {
+  const { draft, tracks } = state.clip;
+  const choose = (id) => () => look(id, id === state.selected && !boxOf(id, state.frame) ? selectedRecord().frame : state.frame);
+  fill("#instances", instancesOf(draft).map((id) => item(nameOf(id), isModels(draft, id) && "model-made", id === state.selected, choose(id))));
+  const doubt = ({ instance_id, start, end, reason, frame }) => item(`${instance_id}: frames ${start}-${end}`, reason, frame === state.frame, () => look(instance_id, frame));
+  const doubts = (tracks?.doubts ?? []).filter(({ instance_id }) => keyframesOf(draft, instance_id).length);
+  fill("#doubts", doubts.length ? doubts.map(doubt) : [make("p", { class: "muted" }, tracks ? "Nothing is doubtful." : "Not tracked yet.")]);
+}
+
+function renderToolbar() {
+  const { past, future, tracks, draft } = state.clip;
+  const disabled = { undo: !past.length, redo: !future.length, nextDoubt: state.manual || !tracks?.doubts.length, review: state.manual || !instancesOf(draft).length };
+  Object.assign(disabled, { track: state.manual, suggest: state.manual, labelClip: state.manual });
+  for (const [action, isDisabled] of Object.entries(disabled)) button(action).disabled = isDisabled;
+  for (const [action, isOn] of Object.entries({ manualMode: state.manual, review: state.reviewing, byCorners: state.byCorners })) button(action).setAttribute("aria-pressed", isOn);
 }
 
 export function render() {
-  fill("#clips", state.clips.map((clip) => item(clip.name, clip.status, clip.name === state.clip?.name, () => attempt(() => openClip(clip.name)))));
+  if (!state.folder) return;
+  renderClips();
+  fill("#detector", state.folder.detectors.map((name) => make("option", {}, name)));
   if (!state.clip) return;
+  const { draft, locked } = state.clip;
+  $(".editor").classList.toggle("reviewing", state.reviewing);
+  const shown = { "#locked": locked, "#review": state.reviewing, "#selection": !state.reviewing, "#manual": state.manual, "#tracked": !state.manual && !state.reviewing };
+  for (const [selector, isShown] of Object.entries(shown)) $(selector).hidden = !isShown;
+  $("#locked p").textContent = `${locked} is complete, or in another format, so it is only shown. To edit it, a copy is first kept in originals/.`;
+  for (const name of ["scene", "lighting"]) if ($(`#${name}`).value.trim() !== (draft[name] ?? "")) showText($(`#${name}`), draft[name]);
   paint();
-  $("#saved").textContent = state.unsaved ? "Saving" : state.clip.refused ? "Not saved" : state.busy || (state.stale && state.doubts && drawn().length) ? "Saved, tracking" : "Saved";
-  Object.assign($("#scrub"), { max: state.clip.length - 1, value: state.frame });
-  setValue("#frame", state.frame);
-  setValue("#scene", state.draft.scene);
-  setValue("#lighting", state.draft.lighting);
-  $("#length").textContent = `of 0-${state.clip.length - 1}`;
-  $("#hint").textContent = hint();
-  if (!state.busy) button("track").textContent = "Track";
-  button("play").textContent = state.playing ? "Pause" : "Play";
-  button("undo").disabled = !state.past.length;
-  button("redo").disabled = !state.future.length;
-  button("nextDoubt").disabled = !state.doubts?.length || state.manual;
-  button("suggest").disabled = button("track").disabled = state.manual;
-  button("manualMode").setAttribute("aria-pressed", state.manual);
-  $("#locked").hidden = !state.clip.locked;
-  $("#locked p").textContent = `${state.clip.locked} is complete, or in another format, so it is only shown. A copy of its keyframes can be edited; the file then moves to originals/.`;
-  $("#manual").hidden = !state.manual;
-  $("#tracked").hidden = state.manual;
-  $("#strips").hidden = state.manual || !state.doubts;
-  const tick = (frame) => `${frame}${state.draft.manual.some((box) => box.frame === frame) ? " ✓" : ""}`;
-  fill("#sampled", sampledFrames().map((frame) => make("button", { class: "button", "aria-pressed": String(frame === state.frame), onclick: () => look(null, frame) }, tick(frame))));
-  const suggested = (id) => keyframesOf(id).some((keyframe) => keyframe.origin === "model") && "model-made";
-  fill("#instances", instances().map((id) => item(nameOf(id), suggested(id), id === state.selected, () => look(id, state.frame))));
-  const doubt = (d) => item(`${d.instance_id}: frames ${d.start}-${d.end}`, d.reason, d.frame === state.frame, () => look(d.instance_id, d.frame));
-  fill("#doubts", state.doubts?.length ? state.doubts.map(doubt) : [make("p", { class: "muted" }, state.doubts ? "Nothing is doubtful." : "Not tracked yet.")]);
+  for (const part of [renderStatus, renderToolbar, renderHint, renderTimeline, renderStrips]) part();
+  if (state.reviewing) return renderReview();
   renderSelection();
-  renderMarks();
-}
-
-// One row an instance, on the same frames, each crop scaled to its box: text that slides or changes size has drifted.
-export function drawStrips() {
-  const frames = spaced(firstFrame(), lastFrame(), STRIP);
-  const crop = (id, frame) => {
-    const box = boxesOn(frame).find((each) => each.id === id);
-    const cell = make("canvas", { width: 160, height: 64, title: `Frame ${frame}`, onclick: () => look(id, frame) });
-    if (!box) return cell;
-    picture(frame).then((image) => {
-      const [x, y, w, h] = box.bbox;
-      const pen = cell.getContext("2d");
-      const zoom = Math.min(130 / w, 46 / h);
-      pen.setTransform(zoom, 0, 0, zoom, 80 - (x + w / 2) * zoom, 32 - (y + h / 2) * zoom);
-      pen.drawImage(image, 0, 0);
-      Object.assign(pen, { strokeStyle: colourOf(box), lineWidth: 2 / zoom }).strokeRect(x, y, w, h);
-    }, () => {});
-    return cell;
-  };
-  const strip = (id) => make("div", { class: "strip" }, make("span", {}, nameOf(id)), frames.map((frame) => crop(id, frame)));
-  $("#strips").replaceChildren(...instances().map(strip));
+  (state.manual ? renderManual : renderInstances)();
 }

@@ -1,104 +1,162 @@
-// Every change goes through `edit`, which saves it and tracks again.
-import { ask } from "./dom.js";
-import { $, announce, firstFrame, redraw, state, tell } from "./state.js";
+// Every change goes through `edit`. A clip is saved when its `draft` is its `stored`; until then the draft is kept and sent again.
+import { highestId, keepingStart, keyframesOf, problemWith, same } from "./draft.js";
+import { areAlike, rebased } from "./rebasing.js";
+import { announce, newClip, redraw, refusal, request, state, tell } from "./state.js";
 
-let saving = Promise.resolve();
+const RETRY_MS = 1000;
+const UNDO_STEPS = 200;
+let retry = null;
 
-export async function attempt(action) {
+export const isSaved = (clip) => clip.draft === clip.stored && !clip.sent;
+export const unsavedClips = () => [...state.opened.values()].filter((clip) => !isSaved(clip));
+
+// Never one that this tab has used, so that an edit in another tab cannot land on other text.
+export const newId = (clip) => (clip.lastId = 1 + Math.max(clip.lastId, highestId(clip.draft)));
+
+// Requests that read or change a clip's revision go one at a time.
+function inTurn(clip, task) {
+  const done = clip.queue.then(task);
+  clip.queue = done.catch(() => {});
+  return done;
+}
+
+// The selection follows its record, and ends when that is gone.
+function show(clip, draft, newIds = new Map()) {
+  if (clip === state.clip && state.manual) {
+    const was = clip.draft.manual[state.selected];
+    const index = draft.manual.findIndex((box) => box.frame === was?.frame && same(box.bbox, was.bbox));
+    state.selected = index < 0 ? null : index;
+  } else if (clip === state.clip) {
+    const id = newIds.get(state.selected) ?? state.selected;
+    state.selected = keyframesOf(draft, id).length ? id : null;
+    state.merging = keyframesOf(draft, state.merging).length && !newIds.size ? state.merging : null;
+  }
+  clip.lastId = Math.max(clip.lastId, highestId(draft));
+  clip.draft = draft;
+}
+
+// Take in what is on the disk now, and carry the unsaved edits and the undo history over to it.
+async function catchUp(clip) {
+  const { draft: theirs, ...labels } = await request("labels", clip);
+  const isNew = labels.revision !== clip.revision;
+  Object.assign(clip, labels);
+  if (!isNew) return;
+  const { versions, newIds, clashed } = rebased(clip.stored, clip.sent, theirs, [clip.draft, ...clip.past, ...clip.future]);
+  const [draft, ...history] = versions;
+  const wasOwn = clip.sent && areAlike(clip.sent, theirs);
+  Object.assign(clip, { stored: theirs, sent: null, past: history.slice(0, clip.past.length), future: history.slice(clip.past.length) });
+  show(clip, draft, newIds);
+  announce("renumbered", { clip, newIds });
+  if (clashed) tell(`Another tab or program changed the same label of ${clip.name}. Check it; Undo gives the other version.`, true);
+  else if (!wasOwn) tell(`Another tab or program changed ${clip.name}. Its changes are shown, and yours are kept.`);
+}
+
+async function send(clip) {
+  // A draft that got no answer may be on the disk or not, so it goes again before any newer one.
+  clip.sent ??= clip.draft;
+  const draft = clip.sent.keyframes === clip.stored.keyframes ? { ...clip.sent, keyframes: null } : clip.sent;
   try {
-    await action();
+    const labels = await request("save", clip, { revision: clip.revision, draft });
+    Object.assign(clip, labels, { stored: clip.sent, sent: null });
   } catch (error) {
-    // After a refused save, what is on the disk is the truth.
-    if (error.kind === "StaleError" || error.unsaved) await openClip(state.clip.name, state.frame).catch(() => {});
-    tell(error.kind ? error.message : `Not done: ${error.message}. Is textrbl label still running?`, true);
+    if (error.kind === "StaleError") return catchUp(clip);
+    if (error.kind === "InputError") clip.sent = null;
+    throw error;
   }
-  redraw();
 }
 
-// Requests that change files go one at a time, each with the revision that the one before it returned.
-export function write(name, argument = {}) {
-  const clip = state.clip;
-  state.unsaved += 1;
-  const done = saving.then(async () => {
-    if (clip.refused) return;
-    Object.assign(clip, await ask(name, { clip: clip.name, revision: clip.revision, ...argument }));
-    state.clips.find((listed) => listed.name === clip.name).status = clip.status;
-  });
-  saving = done.catch(() => (clip.refused = true)).finally(() => (state.unsaved -= 1));
-  return done.catch((error) => Promise.reject(Object.assign(error, { unsaved: true })));
-}
-
-function adopt(draft) {
-  const shapes = ({ keyframes, start, end }) => JSON.stringify([start, end, keyframes.map((k) => [k.frame, k.instance_id, k.bbox, k.outside])]);
-  const moved = shapes(draft) !== shapes(state.draft);
-  Object.assign(state, { draft, stale: state.stale || moved });
-  attempt(async () => {
-    await write("save", { draft });
-    await saving;
-    if (moved && state.doubts && draft.keyframes.length) await track(false);
-  });
-  redraw();
-}
-
-export function edit(change) {
-  if (state.clip.refused) return attempt(() => openClip(state.clip.name, state.frame));
-  const draft = structuredClone(state.draft);
-  change(draft);
-  if (state.clip.locked && JSON.stringify(draft.keyframes) !== JSON.stringify(state.draft.keyframes)) {
-    return tell(`${state.clip.locked} is never overwritten. Choose "Edit a copy" to change these boxes.`, true);
-  }
-  state.past.push(state.draft);
-  state.future = [];
-  tell("");
-  adopt(draft);
-}
-
-export function travel(from, to) {
-  if (!from.length) return;
-  to.push(state.draft);
-  adopt(from.pop());
-}
-
-export async function openClip(name, frame) {
-  await saving;
-  const clip = { name, ...(await ask("open", { clip: name })) };
-  Object.assign(state, { clip, draft: clip.draft, selected: null, tracked: new Map(), doubts: null, stale: true, past: [], future: [] });
-  Object.assign(state, { playing: false, manual: false });
-  history.replaceState(null, "", `#${encodeURIComponent(name)}`);
-  $("#miou").textContent = "";
-  tell("");
-  announce("opened", frame ?? firstFrame());
-  if (clip.draft.keyframes.length) attempt(() => track(false));
-}
-
-export async function track(showLast) {
-  const clip = state.clip;
-  await saving;
-  const draft = state.draft;
-  const watch = setInterval(async () => {
-    const done = await ask("progress", { clip: clip.name }).catch(() => 0);
-    if (state.busy) $("[data-action=track]").textContent = `Tracking ${Math.min(99, Math.round(100 * done))}%`;
-  }, 250);
-  state.busy = true;
-  redraw();
+async function flush(clip) {
   try {
-    const { boxes, doubts, last } = await ask("track", { clip: clip.name });
-    if (clip !== state.clip) return;
-    state.tracked = new Map();
-    boxes.frame.forEach((frame, row) => {
-      const box = { frame, id: boxes.instance_id?.[row], bbox: boxes.bbox[row], quad: boxes.quad?.[row], lost: boxes.lost[row] };
-      Object.assign(box, { confidence: boxes.confidence?.[row], text: boxes.text?.[row], ignore: boxes.ignore?.[row] });
-      state.tracked.set(frame, [...(state.tracked.get(frame) ?? []), box]);
-    });
-    Object.assign(state, { doubts, stale: draft !== state.draft && state.stale });
-    announce("tracked", showLast ? last : null);
+    while (!isSaved(clip)) await send(clip);
+    clip.failure = null;
+    announce("saved", clip);
+  } catch (error) {
+    clip.failure = error;
+    clearTimeout(retry);
+    retry = setTimeout(() => unsavedClips().forEach(save), RETRY_MS);
+    announce("unsaved", clip);
+    throw error;
   } finally {
-    clearInterval(watch);
-    state.busy = false;
+    redraw();
   }
 }
 
-window.addEventListener("beforeunload", (event) => state.unsaved && event.preventDefault());
+// Resolves once every edit so far is on the disk, and rejects if that fails.
+export const saved = (clip) => inTurn(clip, () => flush(clip));
 
-// Resolves when every edit so far has been answered.
-export const saved = () => saving;
+// A failure is shown from `clip.failure`.
+const save = (clip) => saved(clip).catch((error) => error.kind || reportError(error));
+
+export async function refresh(clip) {
+  await inTurn(clip, () => catchUp(clip));
+  await save(clip);
+}
+
+// A request about the labels that the user saw as `draft`, such as an approval. It is refused if they are no longer so.
+export function onRevision(action, clip, draft) {
+  return inTurn(clip, async () => {
+    try {
+      if (clip.draft !== draft) throw refusal("The labels have changed meanwhile. Look at them, and try again.");
+      Object.assign(clip, await request(action, clip, { revision: clip.revision }));
+    } catch (error) {
+      if (error.kind === "StaleError") await catchUp(clip).then(() => flush(clip));
+      throw error;
+    }
+  });
+}
+
+// The clip of that name, with any edits that this tab still holds for it.
+export async function load(name) {
+  const footage = await request("footage", { name });
+  if (state.opened.has(name)) await refresh(Object.assign(state.opened.get(name), footage));
+  else {
+    const labels = await request("labels", { name });
+    if (!state.opened.has(name)) state.opened.set(name, newClip(name, footage, labels));
+  }
+  return state.opened.get(name);
+}
+
+function adopt(clip, draft) {
+  show(clip, draft);
+  save(clip);
+  redraw();
+}
+
+export function checkUnlocked({ locked }) {
+  if (locked) throw refusal(`${locked} is never overwritten. Choose "Edit a copy" to change these boxes.`);
+}
+
+// `change` gives the new draft for the present one. Edits in a row with the same `gesture` are undone together.
+// An edit that cannot be stored throws, and changes nothing.
+export function edit(change, { clip = state.clip, gesture = null } = {}) {
+  const changed = change(clip.draft);
+  if (same(changed, clip.draft)) return;
+  if (!same(changed.keyframes, clip.draft.keyframes)) checkUnlocked(clip);
+  const draft = keepingStart(clip.draft, changed);
+  if (problemWith(draft)) throw refusal(problemWith(draft));
+  if (!gesture || gesture !== clip.gesture) {
+    clip.past = [...clip.past, clip.draft].slice(-UNDO_STEPS);
+    tell("");
+  }
+  if (draft !== changed) {
+    tell(`The clip still starts on frame ${draft.start}, since the other text has no label before it. To start earlier, track that backwards (B) and press [.`);
+  }
+  Object.assign(clip, { future: [], gesture });
+  adopt(clip, draft);
+}
+
+// A change that belongs to an earlier edit: it is no undo step of its own, and is made in the history too.
+export function amend(clip, change) {
+  Object.assign(clip, { past: clip.past.map(change), future: clip.future.map(change) });
+  adopt(clip, change(clip.draft));
+}
+
+// One step through the undo history, from "past" to "future" or back.
+export function travel(from, to) {
+  const { clip } = state;
+  if (!clip[from].length) return;
+  clip[to].push(clip.draft);
+  clip.gesture = null;
+  tell("");
+  adopt(clip, clip[from].pop());
+}

@@ -1,0 +1,68 @@
+// The open clip's frames, and crops of them.
+import { make } from "./dom.js";
+import { centreOf, inReadingOrder, isTall, length, outlineOf, sideOf } from "./shapes.js";
+import { refusal, state, unreachable } from "./state.js";
+
+const KEPT_PICTURES = 80;
+const CROP_FILL = [0.92, 0.8]; // of a crop's width and height, that its box may take
+const pictures = new Map();
+
+export const COLOURS = { sure: "#28dc64", doubtful: "#ffb41e", lost: "#ff4646", ignored: "#aaaaaa", model: "#e05cff" };
+
+export function colourOf(box) {
+  if (box.lost) return COLOURS.lost;
+  if (box.ignore) return COLOURS.ignored;
+  if (box.origin === "model") return COLOURS.model;
+  return box.confidence != null && box.confidence < state.folder.doubt ? COLOURS.doubtful : COLOURS.sure;
+}
+
+async function fetched(url) {
+  const response = await fetch(url).catch(() => Promise.reject(unreachable()));
+  if (!response.ok) throw refusal(await response.text());
+  return createImageBitmap(await response.blob());
+}
+
+export function picture(frame) {
+  const url = `textrbl/frame/${frame}?clip=${encodeURIComponent(state.clip.name)}&stamp=${state.clip.stamp}`;
+  const loading = pictures.get(url) ?? fetched(url);
+  pictures.delete(url);
+  pictures.set(url, loading);
+  loading.catch(() => pictures.delete(url));
+  if (pictures.size > KEPT_PICTURES) pictures.delete(pictures.keys().next().value);
+  return loading;
+}
+
+export function trace(pen, points, closed = true) {
+  pen.beginPath();
+  points.forEach((point) => pen.lineTo(...point));
+  if (closed) pen.closePath();
+}
+
+function drawCrop(canvas, image, box) {
+  const outline = inReadingOrder(outlineOf(box));
+  // In a flat canvas, a line that runs down lies on its side.
+  const first = isTall(outline) && canvas.width > 2 * canvas.height ? 1 : 0;
+  const [along, across, [x, y]] = [sideOf(outline, first), sideOf(outline, first + 1), centreOf(outline)];
+  const zoom = Math.min((CROP_FILL[0] * canvas.width) / length(along), (CROP_FILL[1] * canvas.height) / length(across));
+  const pen = canvas.getContext("2d");
+  pen.translate(canvas.width / 2, canvas.height / 2);
+  pen.scale(zoom, zoom);
+  pen.rotate(-Math.atan2(along[1], along[0]));
+  pen.translate(-x, -y);
+  Object.assign(pen, { imageSmoothingQuality: "high", strokeStyle: colourOf(box), lineWidth: 1.5 / zoom }).drawImage(image, 0, 0);
+  trace(pen, outline);
+  pen.stroke();
+  canvas.dataset.drawn = "";
+}
+
+// A canvas that shows a box level and as large as fits. Its frame is fetched only once it scrolls into view.
+export function crop(box, attributes) {
+  const [canvas, { clip }] = [make("canvas", attributes), state];
+  const observer = new IntersectionObserver((entries) => {
+    if (!entries.some((entry) => entry.isIntersecting) || clip !== state.clip) return;
+    observer.disconnect();
+    picture(box.frame).then((image) => drawCrop(canvas, image, box), () => {});
+  });
+  if (box) observer.observe(canvas);
+  return canvas;
+}

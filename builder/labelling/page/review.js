@@ -1,0 +1,163 @@
+// The review list: a crop and a transcript for each instance, the model's least certain first. Letters in it are always text.
+import { merge } from "./changes.js";
+import { make } from "./dom.js";
+import * as drafts from "./draft.js";
+import { likeliestPartner } from "./joining.js";
+import { crop } from "./pictures.js";
+import { edit, travel } from "./saving.js";
+import { areaOf, inFrame, isTall, outlineOf } from "./shapes.js";
+import { canvas, closeIn, fit, look } from "./stage.js";
+import { $, listen, redraw, refusal, selectedRecord, state, tell } from "./state.js";
+import { bindTranscript, focusTranscript, showText } from "./transcripts.js";
+
+const CROP = { width: 460, height: 92 };
+const TALL_CROP = { width: 460, height: 320 };
+// The order is fixed when the list opens, and a row stays when its instance goes, so that no key lands on another row.
+let rows = [];
+
+const draft = () => state.clip.draft;
+const exists = (row) => drafts.keyframesOf(draft(), row.id).length > 0;
+const isWaiting = (row) => drafts.isModels(draft(), row.id);
+const currentRow = () => rows.find((row) => row.field === document.activeElement) ?? rows.find((row) => row.id === state.selected);
+
+// From 0 to 1 for a model's instance, and more for any other.
+function certaintyOf(id) {
+  const models = drafts.keyframesOf(draft(), id).filter((keyframe) => keyframe.origin === "model");
+  return models.reduce((least, keyframe) => Math.min(least, keyframe.score ?? 0), 2);
+}
+
+// The largest of its keyframes that are scored and wholly in view, or as near to that as it has.
+function clearestKeyframe(id) {
+  const merit = (keyframe) => {
+    const outline = outlineOf(keyframe);
+    const isWhole = outline.every((point) => drafts.same(point, inFrame(point, state.clip.size)));
+    return areaOf(outline) * (keyframe.ignore ? 1e-4 : 1) * (isWhole ? 1 : 1e-2);
+  };
+  return drafts.keyframesOf(draft(), id).reduce((best, keyframe) => (merit(keyframe) > merit(best) ? keyframe : best));
+}
+
+function newRow(id) {
+  const field = bindTranscript(make("input", { autocomplete: "off", spellcheck: "false", "aria-label": "Transcript" }));
+  const row = { id, field, tag: make("span"), picture: make("canvas"), keyframe: null };
+  row.node = make("div", { class: "row", onclick: (event) => event.target === field || visit(row) }, row.picture, make("div", {}, field, row.tag));
+  field.addEventListener("focus", () => {
+    if (state.selected !== row.id) look(exists(row) ? row.id : null, row.keyframe.frame).then(() => state.selected === row.id && closeIn(row.keyframe));
+    redraw();
+  });
+  return row;
+}
+
+function statusOf(row) {
+  if (!exists(row)) return "deleted";
+  if (row.id === state.merging) return "merging";
+  const ignored = drafts.isIgnored(draft(), row.id);
+  if (!isWaiting(row)) return ignored ? "ignored" : "accepted";
+  return `${ignored ? "unreadable, " : ""}${Math.round(100 * certaintyOf(row.id))}% sure`;
+}
+
+function renderRow(row) {
+  if (exists(row)) {
+    const keyframe = clearestKeyframe(row.id);
+    const looks = (record) => record && [record.frame, record.bbox, record.quad, record.ignore, record.origin];
+    if (!drafts.same(looks(keyframe), looks(row.keyframe))) row.picture.replaceWith((row.picture = crop(keyframe, isTall(outlineOf(keyframe)) ? TALL_CROP : CROP)));
+    row.keyframe = keyframe;
+    showText(row.field, (row.id === state.selected ? selectedRecord() : keyframe).text);
+  }
+  const status = statusOf(row);
+  row.field.readOnly = !exists(row);
+  Object.assign(row.tag, { textContent: `${row.id}: ${status}`, className: `tag ${isWaiting(row) ? "model" : status}` });
+  Object.assign(row.node.dataset, { id: row.id, waiting: isWaiting(row) });
+  row.node.setAttribute("aria-current", row.id === state.selected);
+}
+
+export function renderReview() {
+  const added = drafts.instancesOf(draft()).filter((id) => !rows.some((row) => row.id === id));
+  for (const row of added.map((id) => [id, certaintyOf(id)]).sort((a, b) => a[1] - b[1]).map(([id]) => newRow(id))) {
+    rows.push(row);
+    $("#rows").append(row.node);
+  }
+  rows.forEach(renderRow);
+  $("#review h3").textContent = `Review: ${rows.filter(isWaiting).length} of ${rows.filter(exists).length} left`;
+}
+
+function visit(row) {
+  row.field.focus({ preventScroll: true });
+  row.field.select();
+  // The next rows stay in sight too.
+  row.node.scrollIntoView({ block: "nearest" });
+}
+
+export function openReview() {
+  if (state.manual || !drafts.instancesOf(draft()).length) throw refusal("There is nothing to review. L labels the whole clip.");
+  rows = [];
+  $("#rows").replaceChildren();
+  Object.assign(state, { reviewing: true, selected: null });
+  tell("");
+  redraw();
+  visit(rows[0]);
+}
+
+export function closeReview() {
+  canvas.focus({ preventScroll: true });
+  Object.assign(state, { reviewing: false, merging: null });
+  fit();
+}
+
+// On to the next row that is waiting; the list closes when the last has been settled.
+function settle(change) {
+  const row = currentRow();
+  if (!row) return visit(rows.find(isWaiting) ?? rows[0]);
+  const wasWaiting = isWaiting(row);
+  edit((present) => change(present, row));
+  const later = rows.slice(rows.indexOf(row) + 1);
+  const next = [...later, ...rows].find(isWaiting);
+  if (next || !wasWaiting) return visit(next ?? later.find(exists) ?? row);
+  finish();
+}
+
+function finish() {
+  closeReview();
+  tell("All are reviewed. Draw any text that the model missed, check the strips and the doubts (N), and press A to approve.");
+}
+
+const withAccepted = (present, row, fields) => drafts.accepted(fields ? drafts.withFields(present, row.id, fields) : present, [row.id]);
+
+// Back to the row that the step changed.
+function retrace(from, to) {
+  const before = draft();
+  travel(from, to);
+  const changed = rows.find((row) => !drafts.same(drafts.recordsOf(before, row.id), drafts.recordsOf(draft(), row.id)));
+  if (!changed) return;
+  changed.field.blur();
+  visit(changed);
+}
+
+const step = (by) => visit(rows[Math.max(0, Math.min(rows.length - 1, rows.indexOf(currentRow()) + by))]);
+
+// While the list is open, these stand in for the page's actions of the same names.
+export const reviewActions = {
+  accept: () => settle(withAccepted),
+  acceptReadable: () => settle((present, row) => withAccepted(present, row, drafts.isIgnored(present, row.id) && { ignore: undefined })),
+  ignore: () => settle((present, row) => withAccepted(present, row, { ignore: true })),
+  remove: () => settle((present, row) => drafts.without(present, row.id)),
+  acceptAll() {
+    edit((present) => drafts.accepted(present, drafts.unaccepted(present)));
+    finish();
+  },
+  async merge() {
+    await merge();
+    const partner = state.merging == null ? null : rows.find((row) => row.id === likeliestPartner(state.merging));
+    if (partner) visit(partner);
+    else if (state.reviewing) focusTranscript();
+  },
+  undo: () => retrace("past", "future"),
+  redo: () => retrace("future", "past"),
+  nextRow: () => step(1),
+  previousRow: () => step(-1),
+  review: closeReview,
+};
+
+listen("picked", () => state.reviewing && focusTranscript());
+listen("renumbered", ({ clip, newIds }) => {
+  for (const row of clip === state.clip ? rows : []) row.id = newIds.get(row.id) ?? row.id;
+});

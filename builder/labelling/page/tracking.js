@@ -1,0 +1,60 @@
+// Keeping a clip's `tracks` in step with its saved keyframes.
+import { instancesOf, memoised } from "./draft.js";
+import { refresh, saved } from "./saving.js";
+import { attempt, listen, slowRequest, state } from "./state.js";
+
+// All of a draft that its tracks and doubts depend on.
+const keyOf = memoised(({ keyframes, start, end }) => {
+  const records = keyframes.map(({ frame, instance_id, bbox, quad, outside, ignore }) => JSON.stringify([frame, instance_id, bbox, quad, outside, ignore]));
+  return `${start} ${end} ${records.sort()}`;
+});
+
+export const isTracked = (clip) => !instancesOf(clip.draft).length || clip.tracks?.key === keyOf(clip.draft);
+
+// By frame, and then by ID.
+function boxesOf(columns) {
+  const boxes = new Map();
+  columns.frame.forEach((frame, row) => {
+    const box = { bbox: columns.bbox[row], quad: columns.quad?.[row], confidence: columns.confidence?.[row], lost: columns.lost[row] };
+    if (!boxes.has(frame)) boxes.set(frame, new Map());
+    boxes.get(frame).set(columns.instance_id?.[row], box);
+  });
+  return boxes;
+}
+
+async function trackOnce(clip) {
+  const key = keyOf(clip.stored);
+  try {
+    const { boxes, doubts } = await slowRequest("track", clip, { revision: clip.revision });
+    clip.tracks = { key, boxes: boxesOf(boxes), doubts };
+  } catch (error) {
+    if (error.kind === "StaleError") return refresh(clip);
+    if (error.kind !== "Unreachable") clip.untrackable = key;
+    throw error;
+  }
+}
+
+async function run(clip) {
+  try {
+    do {
+      await saved(clip);
+      if (!isTracked(clip)) await trackOnce(clip);
+    } while (!isTracked(clip));
+  } finally {
+    clip.tracking = null;
+  }
+}
+
+// Resolves once the tracks are those of the present draft, however often it changes meanwhile.
+export async function tracked(clip) {
+  clip.follows = true;
+  if (!isTracked(clip)) await (clip.tracking ??= run(clip));
+}
+
+export function follow(clip) {
+  if (clip !== state.clip || !clip.follows || clip.tracking || clip.untrackable === keyOf(clip.draft)) return;
+  // A failure to save has its own notice, and tracking resumes with the next save.
+  if (!isTracked(clip)) attempt(() => tracked(clip).catch((error) => error === clip.failure || Promise.reject(error)));
+}
+
+listen("saved", follow);
