@@ -38,7 +38,9 @@ class Planner:
     def inputs_of(self, clip: Clip) -> LabelInputs:
         if clip.gathered:
             labels = clip.gathered
-            label_hash = key_of(labels.boxes.to_records(), {k: list(v) for k, v in labels.frames.items()}, labels.sizes)
+            frames = {name: list(own) for name, own in labels.frames.items()}
+            turns = [sorted(labels.turns.items())] if labels.turns else []  # so that other clips keep their keys
+            label_hash = key_of(labels.boxes.to_records(), frames, labels.sizes, *turns)
         else:
             label_hash = self.folder.hashes.of(clip.label_file)
         return LabelInputs(

@@ -18,7 +18,7 @@ from textrbl_ds.builder.labelling.page.assistance import Models, Record
 from textrbl_ds.builder.labelling.page.copies import is_locked
 from textrbl_ds.builder.labelling.page.documents import Draft, StaleError
 from textrbl_ds.builder.labelling.page.frame_cache import FrameCache
-from textrbl_ds.builder.labelling.review import doubts_in
+from textrbl_ds.builder.labelling.review import MODEL_LABELLED, doubts_in
 from textrbl_ds.builder.sources.clip_labels import read_clip_labels
 from textrbl_ds.builder.sources.clips import LEAD_IN, Clip
 from textrbl_ds.builder.sources.finding import find_clips
@@ -196,6 +196,7 @@ class LabellingApi:
             "doubts": [
                 {**vars(doubt), "instance_id": names.get(doubt.instance_id, doubt.instance_id)}
                 for doubt in doubts_in(boxes)
+                if doubt.reason != MODEL_LABELLED  # those are in the review list
             ],
         }
 

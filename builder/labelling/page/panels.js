@@ -33,7 +33,7 @@ function fill(selector, nodes) {
 
 function hint() {
   const { draft, tracks } = state.clip;
-  if (state.reviewing) return "Type to correct a transcript; Enter accepts it and goes on. Up and Down move. Boxes can be changed and drawn meanwhile.";
+  if (state.reviewing) return "Type to correct; Enter accepts and goes on. An unreadable one stays ignored, unless you type it or take the grey guess with Shift+Enter. Escape closes the list.";
   if (document.activeElement === $("#transcript")) return "Type the transcript, or draw the next box. The knob above a box turns it. Escape, or Enter after the text, gives the keys back to the commands.";
   if (state.byCorners) return "Click the four corners of each line. Escape cancels a shape, and Q goes back to selecting.";
   if (state.manual) return "Draw every instance on each sampled frame. The tracker's boxes are hidden.";

@@ -7,17 +7,19 @@ import { crop } from "./pictures.js";
 import { edit, travel } from "./saving.js";
 import { areaOf, inFrame, isTall, outlineOf } from "./shapes.js";
 import { canvas, closeIn, fit, look } from "./stage.js";
-import { $, listen, redraw, refusal, selectedRecord, state, tell } from "./state.js";
-import { bindTranscript, focusTranscript, showText } from "./transcripts.js";
+import { $, boxOf, listen, redraw, refusal, selectedRecord, state, tell } from "./state.js";
+import { bindTranscript, focusTranscript, readingOf, showText } from "./transcripts.js";
 
 const CROP = { width: 460, height: 92 };
 const TALL_CROP = { width: 460, height: 320 };
 // The order is fixed when the list opens, and a row stays when its instance goes, so that no key lands on another row.
 let rows = [];
+let guessing = Promise.resolve();
 
 const draft = () => state.clip.draft;
 const exists = (row) => drafts.keyframesOf(draft(), row.id).length > 0;
 const isWaiting = (row) => drafts.isModels(draft(), row.id);
+const looksAlike = (a, b) => ["frame", "bbox", "quad", "ignore", "origin"].every((field) => drafts.same(a?.[field], b?.[field]));
 const currentRow = () => rows.find((row) => row.field === document.activeElement) ?? rows.find((row) => row.id === state.selected);
 
 // From 0 to 1 for a model's instance, and more for any other.
@@ -26,22 +28,45 @@ function certaintyOf(id) {
   return models.reduce((least, keyframe) => Math.min(least, keyframe.score ?? 0), 2);
 }
 
-// The largest of its keyframes that are scored and wholly in view, or as near to that as it has.
-function clearestKeyframe(id) {
-  const merit = (keyframe) => {
-    const outline = outlineOf(keyframe);
-    const isWhole = outline.every((point) => drafts.same(point, inFrame(point, state.clip.size)));
-    return areaOf(outline) * (keyframe.ignore ? 1e-4 : 1) * (isWhole ? 1 : 1e-2);
-  };
-  return drafts.keyframesOf(draft(), id).reduce((best, keyframe) => (merit(keyframe) > merit(best) ? keyframe : best));
+// How well a box shows its text: large, matching its keyframe, and wholly in view.
+function clarityOf(box) {
+  const outline = outlineOf(box);
+  const isWhole = outline.every((point) => drafts.same(point, inFrame(point, state.clip.size)));
+  return areaOf(outline) * (box.confidence ?? 1) ** 4 * (isWhole ? 1 : 0.01);
+}
+
+const clearestFrames = drafts.memoised((tracks) => {
+  const best = new Map();
+  for (const [frame, boxes] of tracks.boxes) {
+    for (const [id, box] of boxes) {
+      const clarity = clarityOf(box);
+      if (clarity > (best.get(id)?.clarity ?? 0)) best.set(id, { frame, clarity });
+    }
+  }
+  return best;
+});
+
+function clearestBox(id) {
+  const frame = state.clip.tracks && clearestFrames(state.clip.tracks).get(id)?.frame;
+  return (frame != null && boxOf(id, frame)) || drafts.keyframesOf(draft(), id).reduce((a, b) => (clarityOf(b) > clarityOf(a) ? b : a));
+}
+
+// For a row without a transcript, what the reader makes of its crop is offered in grey. One is asked for at a time.
+function offerGuess(row) {
+  const { box } = row;
+  guessing = guessing.then(async () => {
+    if (!state.reviewing || !rows.includes(row) || !looksAlike(row.box, box)) return;
+    row.field.placeholder = (await readingOf(state.clip, box)) ?? "";
+  });
 }
 
 function newRow(id) {
   const field = bindTranscript(make("input", { autocomplete: "off", spellcheck: "false", "aria-label": "Transcript" }));
-  const row = { id, field, tag: make("span"), picture: make("canvas"), keyframe: null };
+  const row = { id, field, tag: make("span"), picture: make("canvas"), box: null };
   row.node = make("div", { class: "row", onclick: (event) => event.target === field || visit(row) }, row.picture, make("div", {}, field, row.tag));
   field.addEventListener("focus", () => {
-    if (state.selected !== row.id) look(exists(row) ? row.id : null, row.keyframe.frame).then(() => state.selected === row.id && closeIn(row.keyframe));
+    const { box } = row;
+    if (state.selected !== row.id) look(exists(row) ? row.id : null, box.frame).then(() => state.reviewing && state.selected === row.id && closeIn(box));
     redraw();
   });
   return row;
@@ -57,11 +82,13 @@ function statusOf(row) {
 
 function renderRow(row) {
   if (exists(row)) {
-    const keyframe = clearestKeyframe(row.id);
-    const looks = (record) => record && [record.frame, record.bbox, record.quad, record.ignore, record.origin];
-    if (!drafts.same(looks(keyframe), looks(row.keyframe))) row.picture.replaceWith((row.picture = crop(keyframe, isTall(outlineOf(keyframe)) ? TALL_CROP : CROP)));
-    row.keyframe = keyframe;
-    showText(row.field, (row.id === state.selected ? selectedRecord() : keyframe).text);
+    const [before, box] = [row.box, clearestBox(row.id)];
+    row.box = box;
+    if (!looksAlike(before, box)) {
+      row.picture.replaceWith((row.picture = crop(box, isTall(outlineOf(box)) ? TALL_CROP : CROP)));
+      if (isWaiting(row) && !box.text) offerGuess(row);
+    }
+    showText(row.field, (row.id === state.selected ? selectedRecord() : box).text);
   }
   const status = statusOf(row);
   row.field.readOnly = !exists(row);
@@ -122,6 +149,11 @@ function finish() {
 
 const withAccepted = (present, row, fields) => drafts.accepted(fields ? drafts.withFields(present, row.id, fields) : present, [row.id]);
 
+function asReadable(present, row) {
+  const { value, placeholder } = row.field;
+  return withAccepted(present, row, { ...(drafts.isIgnored(present, row.id) && { ignore: undefined }), ...(!value && placeholder && { text: placeholder }) });
+}
+
 // Back to the row that the step changed.
 function retrace(from, to) {
   const before = draft();
@@ -137,7 +169,7 @@ const step = (by) => visit(rows[Math.max(0, Math.min(rows.length - 1, rows.index
 // While the list is open, these stand in for the page's actions of the same names.
 export const reviewActions = {
   accept: () => settle(withAccepted),
-  acceptReadable: () => settle((present, row) => withAccepted(present, row, drafts.isIgnored(present, row.id) && { ignore: undefined })),
+  acceptReadable: () => settle(asReadable),
   ignore: () => settle((present, row) => withAccepted(present, row, { ignore: true })),
   remove: () => settle((present, row) => drafts.without(present, row.id)),
   acceptAll() {

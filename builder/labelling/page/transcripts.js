@@ -59,13 +59,19 @@ export function enterLeaves() {
 
 export const isUntyped = (text) => !text || text === lastReading;
 
-// The reader's transcript for a keyframe, unless one is typed first. It is undone with the box.
-export async function read(keyframe) {
-  const { clip } = state;
-  if (!hasReader) return;
-  const { text, unread } = await request("read", clip, { keyframe }).catch(() => ({}));
+// What the reader makes of a box, if it is there and fairly sure.
+export async function readingOf(clip, { frame, bbox, quad }) {
+  if (!hasReader) return null;
+  const { text, unread } = await request("read", clip, { keyframe: { frame, bbox, quad } }).catch(() => ({}));
   if (unread && hasReader) tell(`Until the page is reloaded, boxes are not read for you. ${unread}`);
   hasReader &&= !unread;
+  return text;
+}
+
+// Gives a keyframe the reader's transcript, unless one is typed first. It is undone with the box.
+export async function read(keyframe) {
+  const { clip } = state;
+  const text = await readingOf(clip, keyframe);
   const withReading = (draft) => {
     const id = draft.keyframes.find((record) => record.frame === keyframe.frame && same(record.bbox, keyframe.bbox))?.instance_id;
     const keyframes = keyframesOf(draft, id);
