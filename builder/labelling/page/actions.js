@@ -37,9 +37,13 @@ async function approve() {
   const { draft } = clip;
   if (unaccepted(draft).length) {
     if (!state.manual) openReview();
-    throw refusal(`Not approved: ${unaccepted(draft).length} of the model's instances are not reviewed. Accept, ignore or delete each.`);
+    throw refusal(
+      `Not approved: ${unaccepted(draft).length} of the model's instances are not reviewed. Accept, ignore or delete each.`,
+    );
   }
-  await saved(clip).catch((error) => Promise.reject(refusal(`Not approved, since the labels are not saved. ${error.message}`)));
+  await saved(clip).catch((error) =>
+    Promise.reject(refusal(`Not approved, since the labels are not saved. ${error.message}`)),
+  );
   if (!clip.tracks && instancesOf(draft).length) {
     await track();
     return tell("Tracked. Look at the last frame and the doubts, then approve.");
@@ -48,7 +52,11 @@ async function approve() {
   await onRevision("approve", clip, draft);
   if (clip.draft !== draft) return;
   const isLast = state.folder.clips.every((listed) => statusOf(listed) === "approved");
-  tell(isLast ? `Every clip is approved. Make the dataset with: ${state.folder.build}` : `Approved ${clip.name}. Press J for the next clip.`);
+  tell(
+    isLast
+      ? `Every clip is approved. Make the dataset with: ${state.folder.build}`
+      : `Approved ${clip.name}. Press J for the next clip.`,
+  );
 }
 
 async function play() {
@@ -63,7 +71,11 @@ async function play() {
 
 function nextDoubt() {
   const doubts = state.clip.tracks?.doubts ?? [];
-  const next = cycle(doubts, doubts.find((doubt) => doubt.frame === state.frame && doubt.instance_id === state.selected), 1);
+  const next = cycle(
+    doubts,
+    doubts.find((doubt) => doubt.frame === state.frame && doubt.instance_id === state.selected),
+    1,
+  );
   if (next && !state.manual) return look(next.instance_id, next.frame);
 }
 
@@ -82,7 +94,12 @@ function manualMode() {
 function step(by) {
   if (!state.manual) return go(state.frame + by);
   const frames = sampledFrames();
-  return look(null, (by > 0 ? frames.find((frame) => frame > state.frame) : frames.findLast((frame) => frame < state.frame)) ?? cycle(frames, null, by) ?? state.frame);
+  return look(
+    null,
+    (by > 0 ? frames.find((frame) => frame > state.frame) : frames.findLast((frame) => frame < state.frame)) ??
+      cycle(frames, null, by) ??
+      state.frame,
+  );
 }
 
 export function cancel() {
@@ -110,7 +127,13 @@ export const actions = {
   nextClip: () => openNeighbour(1),
   previousClip: () => openNeighbour(-1),
 
-  nextBox: () => (state.selected = cycle(boxesOn(state.frame).map((box) => box.id), state.selected, 1) ?? null),
+  nextBox: () =>
+    (state.selected =
+      cycle(
+        boxesOn(state.frame).map((box) => box.id),
+        state.selected,
+        1,
+      ) ?? null),
   deselect: () => cancel() || (state.selected = null),
   transcript: () => selectedRecord() && focusTranscript(),
   byCorners: () => (state.byCorners = !state.byCorners),

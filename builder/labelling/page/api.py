@@ -8,8 +8,6 @@ from pathlib import Path
 from threading import Lock, RLock
 
 import msgspec
-from textrbl_ds.builder.labelling.proposals import proposed_keyframes
-from textrbl_ds.spotting.whole_clip.spotter import Spotter
 
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.labelling.clip_tracking import ClipTracking, RunsInMemory
@@ -18,6 +16,7 @@ from textrbl_ds.builder.labelling.page.assistance import Models, Record
 from textrbl_ds.builder.labelling.page.copies import is_locked
 from textrbl_ds.builder.labelling.page.documents import Draft, StaleError
 from textrbl_ds.builder.labelling.page.frame_cache import FrameCache
+from textrbl_ds.builder.labelling.proposals import proposed_keyframes
 from textrbl_ds.builder.labelling.review import MODEL_LABELLED, doubts_in
 from textrbl_ds.builder.sources.clip_labels import read_clip_labels
 from textrbl_ds.builder.sources.clips import LEAD_IN, Clip
@@ -28,6 +27,7 @@ from textrbl_ds.errors import InputError
 from textrbl_ds.eval.metrics.agreement import miou
 from textrbl_ds.outputs import MANUAL
 from textrbl_ds.spotting.reading import Reader
+from textrbl_ds.spotting.whole_clip.spotter import Spotter
 from textrbl_ds.tracking import DOUBT
 from textrbl_ds.video.reading import open_video
 from textrbl_ds.web.server import MAX_REQUEST_BYTES

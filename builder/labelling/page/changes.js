@@ -4,7 +4,17 @@ import { joined } from "./joining.js";
 import { edit, newId } from "./saving.js";
 import * as shapes from "./shapes.js";
 import { go } from "./stage.js";
-import { boxesOn, firstFrame, refusal, removesInstance, request, selectedBox, selectedRecord, state, tell } from "./state.js";
+import {
+  boxesOn,
+  firstFrame,
+  refusal,
+  removesInstance,
+  request,
+  selectedBox,
+  selectedRecord,
+  state,
+  tell,
+} from "./state.js";
 import { tracked } from "./tracking.js";
 import { focusTranscript, isUntyped, read } from "./transcripts.js";
 
@@ -21,7 +31,9 @@ function placeKeyframe(shape, frame, ofSelected) {
 
 function placeManual(shape, frame, ofSelected) {
   const index = ofSelected ? state.selected : state.clip.draft.manual.length;
-  edit((draft) => (ofSelected ? drafts.withManual(draft, index, shape) : { ...draft, manual: [...draft.manual, { frame, ...shape }] }));
+  edit((draft) =>
+    ofSelected ? drafts.withManual(draft, index, shape) : { ...draft, manual: [...draft.manual, { frame, ...shape }] },
+  );
   state.selected = index;
 }
 
@@ -55,18 +67,31 @@ export function toggleIgnore() {
   const [record, id] = [selectedRecord(), state.selected];
   if (!record) return;
   const fields = { ignore: !record.ignore || undefined };
-  edit((draft) => (state.manual ? drafts.withManual(draft, id, fields) : drafts.withFields(draft, id, fields, drafts.stretchOf(draft, id, state.frame, "ignore"))));
+  edit((draft) =>
+    state.manual
+      ? drafts.withManual(draft, id, fields)
+      : drafts.withFields(draft, id, fields, drafts.stretchOf(draft, id, state.frame, "ignore")),
+  );
 }
 
 export function remove() {
   const id = state.selected;
   if (!selectedRecord()) return;
   if (state.manual) return edit((draft) => ({ ...draft, manual: draft.manual.toSpliced(id, 1) }));
-  edit((draft) => (removesInstance() ? drafts.without(draft, id) : drafts.without(draft, id, (record) => record.frame === state.frame)));
+  edit((draft) =>
+    removesInstance() ? drafts.without(draft, id) : drafts.without(draft, id, (record) => record.frame === state.frame),
+  );
 }
 
 export const accept = () => state.manual || edit((draft) => drafts.accepted(draft, [state.selected]));
-export const acceptShown = () => state.manual || edit((draft) => drafts.accepted(draft, boxesOn(state.frame).map((box) => box.id)));
+export const acceptShown = () =>
+  state.manual ||
+  edit((draft) =>
+    drafts.accepted(
+      draft,
+      boxesOn(state.frame).map((box) => box.id),
+    ),
+  );
 
 function selectedInstance() {
   if (state.manual || !selectedRecord()) throw refusal("Select an instance first.");
@@ -84,9 +109,13 @@ export function endHere() {
 // The frames of the selected instance's keyframes that follow this frame's without a gap, and change only its box.
 export function boxesThatFollow() {
   const frames = new Set();
-  const [here, ...later] = drafts.recordsOf(state.clip.draft, state.selected).filter((record) => record.frame >= state.frame);
+  const [here, ...later] = drafts
+    .recordsOf(state.clip.draft, state.selected)
+    .filter((record) => record.frame >= state.frame);
   for (const { frame, outside, text, ignore } of here?.frame === state.frame ? later : []) {
-    if (frame !== here.frame + frames.size + 1 || outside || !drafts.same([text, ignore], [here.text, here.ignore])) break;
+    if (frame !== here.frame + frames.size + 1 || outside || !drafts.same([text, ignore], [here.text, here.ignore])) {
+      break;
+    }
     frames.add(frame);
   }
   return frames;
@@ -102,13 +131,26 @@ export async function trackBackwards() {
   const { clip, gestures } = state;
   const first = drafts.keyframesOf(clip.draft, selectedInstance())[0];
   const limit = clip.draft.start != null && clip.draft.start < first.frame ? clip.draft.start : clip.lead_in;
-  if (first.frame <= limit) throw refusal(`It begins on frame ${first.frame} already. The frames before frame ${limit} only give the first ones their blur.`);
+  if (first.frame <= limit) {
+    throw refusal(
+      `It begins on frame ${first.frame} already. The frames before frame ${limit} only give the first ones their blur.`,
+    );
+  }
   const found = await request("backwards", clip, { frame: limit, keyframe: first });
   // The instance may have been changed, renumbered or deleted meanwhile.
-  const now = clip.draft.keyframes.find((record) => record.frame === first.frame && drafts.same(record.bbox, first.bbox));
+  const now = clip.draft.keyframes.find(
+    (record) => record.frame === first.frame && drafts.same(record.bbox, first.bbox),
+  );
   if (!now) return;
   const { text, ignore, origin, score } = drafts.keyframeFor(clip.draft, now.instance_id, now.frame);
-  const keyframe = { instance_id: now.instance_id, ...(first.quad ? found : shapes.withoutIdleQuad(found)), text, ignore, origin, score };
+  const keyframe = {
+    instance_id: now.instance_id,
+    ...(first.quad ? found : shapes.withoutIdleQuad(found)),
+    text,
+    ignore,
+    origin,
+    score,
+  };
   edit((draft) => drafts.withRecords(draft, [keyframe]), { clip });
   if (gestures === state.gestures) await go(found.frame);
 }
@@ -117,11 +159,14 @@ export async function trackBackwards() {
 export async function merge() {
   const [{ clip, merging }, id] = [state, selectedInstance()];
   state.merging = merging == null ? id : null;
-  if (merging == null) return tell(`Now choose the instance to merge ${id} with, and press Ctrl+M again. Escape cancels.`);
+  if (merging == null) {
+    return tell(`Now choose the instance to merge ${id} with, and press Ctrl+M again. Escape cancels.`);
+  }
   if (merging === id) return tell("");
   await tracked(clip);
   if (clip !== state.clip || ![id, merging].every((each) => drafts.keyframesOf(clip.draft, each).length)) return;
-  const [kept, other] = drafts.isModels(clip.draft, id) && !drafts.isModels(clip.draft, merging) ? [merging, id] : [id, merging];
+  const [kept, other] =
+    drafts.isModels(clip.draft, id) && !drafts.isModels(clip.draft, merging) ? [merging, id] : [id, merging];
   edit(() => joined(kept, other));
   state.selected ??= kept;
 }
@@ -129,7 +174,9 @@ export async function merge() {
 export function startHere() {
   const first = drafts.firstRecord(state.clip.draft);
   if (state.frame < first && first < Infinity) {
-    throw refusal(`Nothing is labelled before frame ${first}, so the clip starts on frame ${firstFrame()}. Draw here, or track backwards (B), first.`);
+    throw refusal(
+      `Nothing is labelled before frame ${first}, so the clip starts on frame ${firstFrame()}. Draw here, or track backwards (B), first.`,
+    );
   }
   edit((draft) => ({ ...draft, start: state.frame }));
 }

@@ -40,16 +40,27 @@ async function openFirstOf(names) {
   if (problems.length) throw refusal(problems.join("\n"));
 }
 
-const namesFrom = (index, step = 1) => state.folder.clips.map((_, count, clips) => clips.at((index + step * count) % clips.length).name);
+const namesFrom = (index, step = 1) =>
+  state.folder.clips.map((_, count, clips) => clips.at((index + step * count) % clips.length).name);
 
-export const openNeighbour = (step) => openFirstOf(namesFrom(state.folder.clips.findIndex((clip) => clip.name === wanted) + step, step));
+export const openNeighbour = (step) =>
+  openFirstOf(namesFrom(state.folder.clips.findIndex((clip) => clip.name === wanted) + step, step));
 
 // The clip that the address names, or else the first that is not approved.
 export async function openAddress() {
   state.folder = await request("clips");
   const { clips } = state.folder;
   const asked = clips.findIndex((clip) => `#${encodeURIComponent(clip.name)}` === location.hash);
-  await openFirstOf(namesFrom(asked >= 0 ? asked : Math.max(0, clips.findIndex((clip) => clip.status !== "approved"))));
+  await openFirstOf(
+    namesFrom(
+      asked >= 0
+        ? asked
+        : Math.max(
+            0,
+            clips.findIndex((clip) => clip.status !== "approved"),
+          ),
+    ),
+  );
 }
 
 export const statusOf = (listed) => state.opened.get(listed.name)?.status ?? listed.status;

@@ -1,4 +1,5 @@
-// Questions about a draft, which is the server's `Draft`, and changes to it. A draft is never altered: a change returns a new one.
+// Questions about a draft, which is the server's `Draft`, and changes to it. A draft is never altered: a change returns
+// a new one.
 
 // Deep equality, in which a missing field, undefined and null are alike.
 export function same(a, b) {
@@ -22,23 +23,34 @@ function withTranscripts(records) {
 }
 
 const indexOf = memoised((keyframes) => {
-  const groups = [...Map.groupBy(keyframes.toSorted((a, b) => a.frame - b.frame), (record) => record.instance_id)];
+  const groups = [
+    ...Map.groupBy(
+      keyframes.toSorted((a, b) => a.frame - b.frame),
+      (record) => record.instance_id,
+    ),
+  ];
   return new Map(groups.sort(([a], [b]) => byNumber(a, b)).map(([id, records]) => [id, withTranscripts(records)]));
 });
 
-// An instance's records by frame, each with the transcript that it has or inherits; `keyframesOf` leaves out the `outside` ones.
+// An instance's records by frame, each with the transcript that it has or inherits; `keyframesOf` leaves out the
+// `outside` ones.
 export const recordsOf = (draft, id) => indexOf(draft.keyframes).get(id) ?? [];
 export const keyframesOf = (draft, id) => recordsOf(draft, id).filter((record) => !record.outside);
-export const instancesOf = memoised((draft) => [...indexOf(draft.keyframes).keys()].filter((id) => keyframesOf(draft, id).length));
-export const highestId = (draft) => [...indexOf(draft.keyframes).keys()].filter(Number.isInteger).reduce((a, b) => Math.max(a, b), 0);
+export const instancesOf = memoised((draft) =>
+  [...indexOf(draft.keyframes).keys()].filter((id) => keyframesOf(draft, id).length),
+);
+export const highestId = (draft) =>
+  [...indexOf(draft.keyframes).keys()].filter(Number.isInteger).reduce((a, b) => Math.max(a, b), 0);
 export const isModels = (draft, id) => keyframesOf(draft, id).some((keyframe) => keyframe.origin === "model");
 export const isIgnored = (draft, id) => keyframesOf(draft, id).every((keyframe) => keyframe.ignore);
 export const unaccepted = memoised((draft) => instancesOf(draft).filter((id) => isModels(draft, id)));
 
 // The keyframe that speaks for an instance on a frame, even where it has no box.
-export const keyframeFor = (draft, id, frame) => keyframesOf(draft, id).findLast((keyframe) => keyframe.frame <= frame) ?? keyframesOf(draft, id)[0];
+export const keyframeFor = (draft, id, frame) =>
+  keyframesOf(draft, id).findLast((keyframe) => keyframe.frame <= frame) ?? keyframesOf(draft, id)[0];
 
-// The frames of the keyframes around `frame` that agree in `field`. Changing it there leaves the instance's other values alone.
+// The frames of the keyframes around `frame` that agree in `field`. Changing it there leaves the instance's other
+// values alone.
 export function stretchOf(draft, id, frame, field) {
   const [keyframes, here] = [keyframesOf(draft, id), keyframeFor(draft, id, frame)];
   const differs = (keyframe) => (keyframe[field] || null) !== (here[field] || null);
@@ -47,7 +59,9 @@ export function stretchOf(draft, id, frame, field) {
   return new Set(keyframes.slice(before + 1, after < 0 ? undefined : after).map((keyframe) => keyframe.frame));
 }
 
-export const firstRecord = memoised((draft) => draft.keyframes.reduce((first, record) => Math.min(first, record.frame), Infinity));
+export const firstRecord = memoised((draft) =>
+  draft.keyframes.reduce((first, record) => Math.min(first, record.frame), Infinity),
+);
 // Where `build` starts a clip that has boxes.
 export const startOf = (draft) => Math.max(draft.start ?? 0, firstRecord(draft));
 
@@ -70,7 +84,10 @@ export function withRecords(draft, records) {
 // With `fields` set on an instance's keyframes: on all, or on those of `frames`.
 export function withFields(draft, id, fields, frames = null) {
   const isMeant = (record) => record.instance_id === id && !record.outside && (frames?.has(record.frame) ?? true);
-  return { ...draft, keyframes: draft.keyframes.map((record) => (isMeant(record) ? { ...record, ...fields } : record)) };
+  return {
+    ...draft,
+    keyframes: draft.keyframes.map((record) => (isMeant(record) ? { ...record, ...fields } : record)),
+  };
 }
 
 export function withText(draft, id, frames, text) {
@@ -81,16 +98,30 @@ export function withText(draft, id, frames, text) {
 
 export function accepted(draft, ids) {
   const isMeant = (record) => record.origin === "model" && ids.includes(record.instance_id);
-  return { ...draft, keyframes: draft.keyframes.map((record) => (isMeant(record) ? { ...record, origin: undefined, score: undefined } : record)) };
+  return {
+    ...draft,
+    keyframes: draft.keyframes.map((record) =>
+      isMeant(record) ? { ...record, origin: undefined, score: undefined } : record,
+    ),
+  };
 }
 
-// Without an instance's records: all, or those that `isMeant` picks, and any `outside` that then comes before its first box.
+// Without an instance's records: all, or those that `isMeant` picks, and any `outside` that then comes before its first
+// box.
 export function without(draft, id, isMeant = () => true) {
   const begins = keyframesOf(draft, id).find((keyframe) => !isMeant(keyframe))?.frame ?? Infinity;
-  return { ...draft, keyframes: draft.keyframes.filter((record) => record.instance_id !== id || (!isMeant(record) && record.frame >= begins)) };
+  return {
+    ...draft,
+    keyframes: draft.keyframes.filter(
+      (record) => record.instance_id !== id || (!isMeant(record) && record.frame >= begins),
+    ),
+  };
 }
 
-export const withManual = (draft, index, fields) => ({ ...draft, manual: draft.manual.with(index, { ...draft.manual[index], ...fields }) });
+export const withManual = (draft, index, fields) => ({
+  ...draft,
+  manual: draft.manual.with(index, { ...draft.manual[index], ...fields }),
+});
 
 // A box on an earlier frame must not take the clip's start to where the other text has no label yet.
 export function keepingStart(before, after) {

@@ -15,7 +15,9 @@ bindTranscript($("#transcript"));
 for (const name of ["focus", "blur"]) $("#transcript").addEventListener(name, renderHint);
 for (const name of ["scene", "lighting"]) {
   const field = $(`#${name}`);
-  field.oninput = () => state.clip && attempt(() => edit((draft) => ({ ...draft, [name]: field.value.trim() || null }), { gesture: field }));
+  field.oninput = () =>
+    state.clip &&
+    attempt(() => edit((draft) => ({ ...draft, [name]: field.value.trim() || null }), { gesture: field }));
 }
 
 listen("changed", render);

@@ -15,7 +15,11 @@ function asOneLine(kept, other) {
   const [a, b] = [kept, other].map(readingOutline);
   const outline = shapes.enclosing(a, b);
   const [along, across] = [0, 1].map((n) => shapes.sideOf(outline, n));
-  const isOtherFirst = shapes.dot(shapes.minus(shapes.centreOf(b), shapes.centreOf(a)), shapes.length(along) > shapes.length(across) ? along : across) < 0;
+  const isOtherFirst =
+    shapes.dot(
+      shapes.minus(shapes.centreOf(b), shapes.centreOf(a)),
+      shapes.length(along) > shapes.length(across) ? along : across,
+    ) < 0;
   const shape = shapes.shapeOf(outline, Boolean(kept.quad || other.quad), state.clip.size);
   const text = isOtherFirst ? joinedText(other.text, kept.text) : joinedText(kept.text, other.text);
   return { ...kept, ...shape, text, ignore: kept.ignore || other.ignore, origin: kept.origin ?? other.origin };
@@ -25,7 +29,10 @@ function asOneLine(kept, other) {
 function pairsOf(ids) {
   const first = Math.min(...ids.map((id) => keyframesOf(state.clip.draft, id)[0].frame));
   const last = Math.max(lastFrame(), ...ids.map((id) => recordsOf(state.clip.draft, id).at(-1).frame));
-  return Array.from({ length: last - first + 1 }, (_, step) => ({ frame: first + step, boxes: ids.map((id) => boxOf(id, first + step)) }));
+  return Array.from({ length: last - first + 1 }, (_, step) => ({
+    frame: first + step,
+    boxes: ids.map((id) => boxOf(id, first + step)),
+  }));
 }
 
 // The open clip's draft, which must be tracked, with `otherId` made part of `keptId`.
@@ -33,7 +40,8 @@ export function joined(keptId, otherId) {
   const { draft } = state.clip;
   const pairs = pairsOf([keptId, otherId]);
   const together = pairs.filter(({ boxes }) => boxes.every(Boolean));
-  const isLine = together.filter(({ boxes }) => !shapes.coincide(...boxes.map(shapes.outlineOf))).length > together.length / 2;
+  const isLine =
+    together.filter(({ boxes }) => !shapes.coincide(...boxes.map(shapes.outlineOf))).length > together.length / 2;
   const keptText = keyframesOf(draft, keptId).find((keyframe) => keyframe.text)?.text;
   const records = [];
   let before = "";
@@ -42,9 +50,16 @@ export function joined(keptId, otherId) {
     const used = isLine ? boxes : [kept, kept ? undefined : other];
     const present = used.map(Boolean).join();
     if (present !== before || used.some((box) => box?.key)) {
-      const box = isLine && kept && other ? asOneLine(kept, other) : (kept ?? (other && { ...other, text: isLine ? other.text : (keptText ?? other.text) }));
+      const box =
+        isLine && kept && other
+          ? asOneLine(kept, other)
+          : (kept ?? (other && { ...other, text: isLine ? other.text : (keptText ?? other.text) }));
       const { bbox, quad, text, ignore, origin, score } = box ?? {};
-      records.push({ frame, instance_id: keptId, ...(box ? { bbox, quad, text, ignore, origin, score } : { outside: true }) });
+      records.push({
+        frame,
+        instance_id: keptId,
+        ...(box ? { bbox, quad, text, ignore, origin, score } : { outside: true }),
+      });
     }
     before = present;
   }
@@ -58,7 +73,10 @@ export function likeliestPartner(id) {
   const own = keyframesOf(draft, id)[0];
   const distanceTo = (otherId) => {
     const theirs = keyframesOf(draft, otherId)[0];
-    const pairs = [[own, boxOf(otherId, own.frame)], [boxOf(id, theirs.frame), theirs]];
+    const pairs = [
+      [own, boxOf(otherId, own.frame)],
+      [boxOf(id, theirs.frame), theirs],
+    ];
     const pair = pairs.find((boxes) => boxes.every(Boolean));
     const isSameText = own.text && own.text === theirs.text;
     if (!pair) return isSameText ? 0 : Infinity;
@@ -67,6 +85,8 @@ export function likeliestPartner(id) {
     // From the end of one line to the start of the other.
     return Math.min(shapes.length(shapes.minus(a[1], b[0])), shapes.length(shapes.minus(b[1], a[0])));
   };
-  const others = instancesOf(draft).filter((other) => other !== id).map((other) => [other, distanceTo(other)]);
+  const others = instancesOf(draft)
+    .filter((other) => other !== id)
+    .map((other) => [other, distanceTo(other)]);
   return others.reduce((best, next) => (next[1] < best[1] ? next : best), others[0])?.[0];
 }

@@ -9,30 +9,69 @@ import { enterLeaves, focusTranscript } from "./transcripts.js";
 
 // A key, its action, and its line in the list of keys.
 const ON_THE_PICTURE = [
-  ["L", "labelClip", "Label the whole clip"], ["S", "suggest", "Suggest on this frame"], ["R", "review", "Review"],
-  ["T", "track", "Track"], ["N", "nextDoubt", "Next doubt"], ["A", "approve", "Approve"],
-  ["ArrowRight", "forward", "Next frame"], ["ArrowLeft", "back", "Previous frame"],
-  ["Shift+ArrowRight", "leapForward", "10 frames on"], ["Shift+ArrowLeft", "leapBack", "10 frames back"],
-  ["Home", "first", "First frame"], ["End", "last", "Last frame"], ["Space", "play", "Play"],
-  ["C", "nextBox", "Select the next box"], ["Escape", "deselect", "Select none"], ["Enter", "transcript", "Type the transcript"],
-  ["Q", "byCorners", "Draw by corners"], [",", "turnLeft", "Turn left"], [".", "turnRight", "Turn right"],
-  ["<", "swingLeft", "Turn left by 15°"], [">", "swingRight", "Turn right by 15°"],
-  ["I", "ignore", "Ignore"], ["Delete", "remove", "Delete"], ["Backspace", "remove"], ["O", "gone", "Gone from here"],
-  ["B", "backwards", "Track backwards"], ["F", "retrack", "Track from here"], ["Y", "accept", "Accept"], ["Shift+Y", "acceptAll", "Accept this frame's"],
-  ["[", "trimStart", "Start the clip here"], ["]", "trimEnd", "End the clip here"], ["M", "manualMode", "Manual subset"],
-  ["+", "zoomIn", "Zoom in"], ["=", "zoomIn"], ["-", "zoomOut", "Zoom out"], ["0", "fit", "Fit"],
-  ["J", "nextClip", "Next clip"], ["K", "previousClip", "Previous clip"],
+  ["L", "labelClip", "Label the whole clip"],
+  ["S", "suggest", "Suggest on this frame"],
+  ["R", "review", "Review"],
+  ["T", "track", "Track"],
+  ["N", "nextDoubt", "Next doubt"],
+  ["A", "approve", "Approve"],
+  ["ArrowRight", "forward", "Next frame"],
+  ["ArrowLeft", "back", "Previous frame"],
+  ["Shift+ArrowRight", "leapForward", "10 frames on"],
+  ["Shift+ArrowLeft", "leapBack", "10 frames back"],
+  ["Home", "first", "First frame"],
+  ["End", "last", "Last frame"],
+  ["Space", "play", "Play"],
+  ["C", "nextBox", "Select the next box"],
+  ["Escape", "deselect", "Select none"],
+  ["Enter", "transcript", "Type the transcript"],
+  ["Q", "byCorners", "Draw by corners"],
+  [",", "turnLeft", "Turn left"],
+  [".", "turnRight", "Turn right"],
+  ["<", "swingLeft", "Turn left by 15°"],
+  [">", "swingRight", "Turn right by 15°"],
+  ["I", "ignore", "Ignore"],
+  ["Delete", "remove", "Delete"],
+  ["Backspace", "remove"],
+  ["O", "gone", "Gone from here"],
+  ["B", "backwards", "Track backwards"],
+  ["F", "retrack", "Track from here"],
+  ["Y", "accept", "Accept"],
+  ["Shift+Y", "acceptAll", "Accept this frame's"],
+  ["[", "trimStart", "Start the clip here"],
+  ["]", "trimEnd", "End the clip here"],
+  ["M", "manualMode", "Manual subset"],
+  ["+", "zoomIn", "Zoom in"],
+  ["=", "zoomIn"],
+  ["-", "zoomOut", "Zoom out"],
+  ["0", "fit", "Fit"],
+  ["J", "nextClip", "Next clip"],
+  ["K", "previousClip", "Previous clip"],
 ];
 const WHILE_TYPING_TOO = [
-  ["Ctrl+Z", "undo", "Undo"], ["Ctrl+Shift+Z", "redo", "Redo"], ["Ctrl+Y", "redo"],
-  ["Ctrl+I", "ignore", "Ignore, while typing too"], ["Ctrl+D", "remove", "Delete, while typing too"], ["Ctrl+M", "merge", "Merge two instances"],
+  ["Ctrl+Z", "undo", "Undo"],
+  ["Ctrl+Shift+Z", "redo", "Redo"],
+  ["Ctrl+Y", "redo"],
+  ["Ctrl+I", "ignore", "Ignore, while typing too"],
+  ["Ctrl+D", "remove", "Delete, while typing too"],
+  ["Ctrl+M", "merge", "Merge two instances"],
 ];
 const IN_THE_REVIEW = [
-  ["Enter", "accept"], ["Shift+Enter", "acceptReadable"], ["Ctrl+Enter", "acceptAll"], ["ArrowDown", "nextRow"], ["ArrowUp", "previousRow"], ["Escape", "review"],
+  ["Enter", "accept"],
+  ["Shift+Enter", "acceptReadable"],
+  ["Ctrl+Enter", "acceptAll"],
+  ["ArrowDown", "nextRow"],
+  ["ArrowUp", "previousRow"],
+  ["Escape", "review"],
 ];
 const GESTURES = [
-  ["Ctrl+Arrows", "Move the box by a pixel"], ["Ctrl+Shift+Arrows", "Resize it"], ["Ctrl+click", "Draw by corners"], ["Ctrl+drag", "Move one corner"],
-  ["Shift+drag", "Draw inside another box"], ["Alt+drag", "Draw the selected instance"], ["Wheel, right drag", "Zoom, pan"],
+  ["Ctrl+Arrows", "Move the box by a pixel"],
+  ["Ctrl+Shift+Arrows", "Resize it"],
+  ["Ctrl+click", "Draw by corners"],
+  ["Ctrl+drag", "Move one corner"],
+  ["Shift+drag", "Draw inside another box"],
+  ["Alt+drag", "Draw the selected instance"],
+  ["Wheel, right drag", "Zoom, pan"],
 ];
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 const COMPOSING = 229; // the key code of the Enter that ends a composition in Safari, which does not set `isComposing`
@@ -49,13 +88,17 @@ function actionOf(event) {
   if (event.target.matches("#rows input")) return lookUp(chord, IN_THE_REVIEW, WHILE_TYPING_TOO);
   if (event.target.matches("input:not([type=range]), select")) {
     const isTranscript = event.target.matches("#transcript");
-    if (name === "Escape" || (name === "Enter" && (!isTranscript || enterLeaves()))) return () => canvas.focus({ preventScroll: true });
+    if (name === "Escape" || (name === "Enter" && (!isTranscript || enterLeaves()))) {
+      return () => canvas.focus({ preventScroll: true });
+    }
     return isTranscript ? lookUp(chord, WHILE_TYPING_TOO) : null;
   }
   if (event.target.matches("button:focus-visible, summary") && ["Enter", "Space"].includes(name)) return null;
   if (state.reviewing && event.key.length === 1 && !control) focusTranscript();
   if (state.reviewing) return lookUp(chord, IN_THE_REVIEW, WHILE_TYPING_TOO);
-  return control && name in ARROWS ? () => nudge(ARROWS[name], event.shiftKey) : lookUp(chord, ON_THE_PICTURE, WHILE_TYPING_TOO);
+  return control && name in ARROWS
+    ? () => nudge(ARROWS[name], event.shiftKey)
+    : lookUp(chord, ON_THE_PICTURE, WHILE_TYPING_TOO);
 }
 
 for (const name of ["keydown", "pointerdown"]) document.addEventListener(name, () => (state.gestures += 1), true);
@@ -84,4 +127,12 @@ for (const node of document.querySelectorAll("#editor [data-action]")) {
 
 const described = [...ON_THE_PICTURE, ...WHILE_TYPING_TOO].filter(([, , title]) => title);
 const keyRows = [...described.map(([key, , title]) => [key.replace("Arrow", ""), title]), ...GESTURES];
-$("#keys").append(...keyRows.map((cells) => make("tr", {}, cells.map((cell) => make("td", { class: "left" }, cell)))));
+$("#keys").append(
+  ...keyRows.map((cells) =>
+    make(
+      "tr",
+      {},
+      cells.map((cell) => make("td", { class: "left" }, cell)),
+    ),
+  ),
+);

@@ -28,19 +28,34 @@ export async function suggest() {
   if (clip.draft.keyframes.some((record) => record.frame < frame)) await tracked(clip);
   if (clip !== state.clip || state.manual) return;
   const known = boxesOn(frame).map(outlineOf);
-  const count = add(clip, keyframes.filter((keyframe) => !known.some((outline) => coincide(outline, outlineOf(keyframe)))));
+  const count = add(
+    clip,
+    keyframes.filter((keyframe) => !known.some((outline) => coincide(outline, outlineOf(keyframe)))),
+  );
   const note = unread ? ` They were not read. ${unread}` : "";
-  tell(count ? `${count} suggested, in purple. R reviews them; Y accepts the selected one, and Shift+Y all.${note}` : "No new text was found.");
+  tell(
+    count
+      ? `${count} suggested, in purple. R reviews them; Y accepts the selected one, and Shift+Y all.${note}`
+      : "No new text was found.",
+  );
 }
 
 export async function labelClip() {
   const { clip, gestures } = state;
   checkReady(clip, "autolabel");
   tell("Labelling the whole clip. You can go on working meanwhile.");
-  const { keyframes } = await slowRequest("autolabel", clip, { draft: clip.draft, frame: firstFrame(), detector: $("#detector").value });
+  const { keyframes } = await slowRequest("autolabel", clip, {
+    draft: clip.draft,
+    frame: firstFrame(),
+    detector: $("#detector").value,
+  });
   const count = add(clip, keyframes);
   clip.follows ||= count > 0;
-  if (!count) return tell(instancesOf(clip.draft).length ? `No new text was found in ${clip.name}.` : `No text was found in ${clip.name}.`);
+  if (!count) {
+    return tell(
+      instancesOf(clip.draft).length ? `No new text was found in ${clip.name}.` : `No text was found in ${clip.name}.`,
+    );
+  }
   // The list takes the keys, so it opens by itself only for someone who has been waiting.
   if (clip === state.clip && gestures === state.gestures) openReview();
   else tell(`${count} instances were found in ${clip.name}, and are purple. R reviews them.`);

@@ -49,7 +49,11 @@ function drawCrop(canvas, image, box) {
   pen.scale(zoom, zoom);
   pen.rotate(-Math.atan2(along[1], along[0]));
   pen.translate(-x, -y);
-  Object.assign(pen, { imageSmoothingQuality: "high", strokeStyle: colourOf(box), lineWidth: 1.5 / zoom }).drawImage(image, 0, 0);
+  Object.assign(pen, { imageSmoothingQuality: "high", strokeStyle: colourOf(box), lineWidth: 1.5 / zoom }).drawImage(
+    image,
+    0,
+    0,
+  );
   trace(pen, outline);
   pen.stroke();
   canvas.dataset.drawn = "";
@@ -61,7 +65,10 @@ export function crop(box, attributes) {
   const observer = new IntersectionObserver((entries) => {
     if (!entries.some((entry) => entry.isIntersecting) || clip !== state.clip) return;
     observer.disconnect();
-    picture(box.frame).then((image) => drawCrop(canvas, image, box), () => {});
+    picture(box.frame).then(
+      (image) => drawCrop(canvas, image, box),
+      () => {},
+    );
   });
   if (box) observer.observe(canvas);
   return canvas;

@@ -30,7 +30,8 @@ function resizeCursor([x, y]) {
   return RESIZE_CURSORS[(Math.round(Math.atan2(y, x) / (Math.PI / 4)) + 4) % 4];
 }
 
-// A grip has the `box` that a drag changes, a `cursor`, and `outline(to)`, which is the box's once the pointer is there.
+// A grip has the `box` that a drag changes, a `cursor`, and `outline(to)`, which is the box's once the pointer is
+// there.
 function handleAt(from, box, freesCorner) {
   const outline = shapes.outlineOf(box);
   const pixelsTo = (point) => shapes.length(shapes.minus(point, from)) * view.zoom;
@@ -45,9 +46,15 @@ function handleAt(from, box, freesCorner) {
   if (!shapes.contains(outline, from) && Math.min(...gaps) > outward) return null;
   const corner = gaps.findIndex((gap, n) => gap <= inward && gaps.at(n - 1) <= inward);
   if (corner >= 0 && (box.quad || freesCorner)) {
-    return { box, cursor: "pointer", isQuad: true, outline: (to) => outline.with(corner, shapes.plus(outline[corner], by(to))) };
+    return {
+      box,
+      cursor: "pointer",
+      isQuad: true,
+      outline: (to) => outline.with(corner, shapes.plus(outline[corner], by(to))),
+    };
   }
-  const sides = corner >= 0 ? [corner, (corner + 3) % 4] : [gaps.indexOf(Math.min(...gaps))].filter((n) => gaps[n] <= inward);
+  const sides =
+    corner >= 0 ? [corner, (corner + 3) % 4] : [gaps.indexOf(Math.min(...gaps))].filter((n) => gaps[n] <= inward);
   if (!sides.length) return null;
   const cursor = resizeCursor(shapes.centreOf(sides.map((n) => shapes.outwardOf(outline, n))));
   return { box, cursor, outline: (to) => sides.reduce((result, n) => shapes.stretched(result, n, by(to)), outline) };
@@ -94,7 +101,13 @@ canvas.onpointerdown = (event) => {
   state.playing = false;
   sketch.pointer = pointOf(event);
   const grip = gripAt(event);
-  press = { grip, from: sketch.pointer, frame: state.frame, pans: event.button > 0, wasTyping: wasTyping != null && wasTyping === grip.box?.id };
+  press = {
+    grip,
+    from: sketch.pointer,
+    frame: state.frame,
+    pans: event.button > 0,
+    wasTyping: wasTyping != null && wasTyping === grip.box?.id,
+  };
 };
 
 function drag(to) {

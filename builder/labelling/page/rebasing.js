@@ -6,7 +6,9 @@ function treeOf({ keyframes, manual, start, end, scene, lighting }) {
   const node = ({ bbox, quad, outside, ...fields }) => ({ ...fields, shape: JSON.stringify({ bbox, quad, outside }) });
   const instances = {};
   for (const record of keyframes) (instances[JSON.stringify(record.instance_id)] ??= {})[record.frame] = node(record);
-  const boxes = Object.fromEntries(manual.map((record) => [JSON.stringify([record.frame, record.bbox, record.instance_id]), node(record)]));
+  const boxes = Object.fromEntries(
+    manual.map((record) => [JSON.stringify([record.frame, record.bbox, record.instance_id]), node(record)]),
+  );
   return { instances, boxes, trim: JSON.stringify({ start, end }), scene, lighting };
 }
 
@@ -15,7 +17,10 @@ export const areAlike = (a, b) => same(treeOf(a), treeOf(b));
 
 function draftOf({ instances, boxes, trim, scene, lighting }) {
   const record = ({ shape, ...fields }) => ({ ...fields, ...JSON.parse(shape) });
-  const keyframes = Object.values(instances).flatMap(Object.values).map(record).sort((a, b) => a.frame - b.frame);
+  const keyframes = Object.values(instances)
+    .flatMap(Object.values)
+    .map(record)
+    .sort((a, b) => a.frame - b.frame);
   const draft = { keyframes, manual: Object.values(boxes).map(record), ...JSON.parse(trim), scene, lighting };
   return problemWith(draft) ? { ...draft, end: null } : draft;
 }
@@ -28,33 +33,49 @@ function merged(base, sent, theirs, mine, onClash) {
     onClash();
     return mine ?? theirs;
   }
-  const entries = Object.keys({ ...theirs, ...mine }).map((key) => [key, merged(base?.[key], sent?.[key], theirs[key], mine[key], onClash)]);
+  const entries = Object.keys({ ...theirs, ...mine }).map((key) => [
+    key,
+    merged(base?.[key], sent?.[key], theirs[key], mine[key], onClash),
+  ]);
   return Object.fromEntries(entries.filter(([, value]) => value !== undefined));
 }
 
 // New IDs for this tab's instances whose IDs the other side has given to other text.
 function renumbering(base, theirs, versions) {
-  const isShared = (id) => (keyframe) => keyframesOf(theirs, id).some((other) => other.frame === keyframe.frame && same(other.bbox, keyframe.bbox));
+  const isShared = (id) => (keyframe) =>
+    keyframesOf(theirs, id).some((other) => other.frame === keyframe.frame && same(other.bbox, keyframe.bbox));
   const isTaken = (id) => {
     const mine = versions.flatMap((version) => keyframesOf(version, id));
     return !keyframesOf(base, id).length && mine.length && !mine.some(isShared(id));
   };
   let next = Math.max(...[base, theirs, ...versions].map(highestId));
-  return new Map(instancesOf(theirs).filter(isTaken).map((id) => [id, ++next]));
+  return new Map(
+    instancesOf(theirs)
+      .filter(isTaken)
+      .map((id) => [id, ++next]),
+  );
 }
 
 export function renumbered(records, newIds) {
-  return records.map((record) => (newIds.has(record.instance_id) ? { ...record, instance_id: newIds.get(record.instance_id) } : record));
+  return records.map((record) =>
+    newIds.has(record.instance_id) ? { ...record, instance_id: newIds.get(record.instance_id) } : record,
+  );
 }
 
-// `versions` of this tab's draft, the present one first, as they would be had they been made on `theirs` and not on `base`.
-// `sent` is a version whose saving got no answer, so that `theirs` may hold it already.
-// Returns them with the IDs that had to change, and whether the present one and `theirs` both changed the same thing.
+// `versions` of this tab's draft, the present one first, as they would be had they been made on `theirs` and not on
+// `base`. `sent` is a version whose saving got no answer, so that `theirs` may hold it already. Returns them with the
+// IDs that had to change, and whether the present one and `theirs` both changed the same thing.
 export function rebased(base, sent, theirs, versions) {
   const newIds = renumbering(base, theirs, [...versions, sent ?? base]);
   const ownTree = (version) => treeOf({ ...version, keyframes: renumbered(version.keyframes, newIds) });
   const trees = [treeOf(base), ownTree(sent ?? base), treeOf(theirs)];
   let clashed = false;
-  const results = versions.map((version, index) => draftOf(merged(...trees, ownTree(version), () => (clashed ||= index === 0))));
-  return { versions: results.map((result) => (areAlike(result, theirs) ? theirs : keepingStart(theirs, result))), newIds, clashed };
+  const results = versions.map((version, index) =>
+    draftOf(merged(...trees, ownTree(version), () => (clashed ||= index === 0))),
+  );
+  return {
+    versions: results.map((result) => (areAlike(result, theirs) ? theirs : keepingStart(theirs, result))),
+    newIds,
+    clashed,
+  };
 }

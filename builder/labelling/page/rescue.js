@@ -13,7 +13,10 @@ function store(key, clips) {
 
 function keep() {
   try {
-    store(ownKey, unsavedClips().map(({ name, stored, sent, draft }) => ({ name, stored, sent, draft })));
+    store(
+      ownKey,
+      unsavedClips().map(({ name, stored, sent, draft }) => ({ name, stored, sent, draft })),
+    );
   } catch {
     // The storage is full. The edits are still in this tab, and leaving it still warns.
   }
@@ -23,7 +26,9 @@ async function restore(key) {
   const { folder, clips } = JSON.parse(localStorage.getItem(key)) ?? {};
   if (folder !== state.folder.path) return;
   let left = clips;
-  for (const { name, stored, sent, draft } of clips.filter((kept) => state.folder.clips.some((listed) => listed.name === kept.name))) {
+  for (const { name, stored, sent, draft } of clips.filter((kept) =>
+    state.folder.clips.some((listed) => listed.name === kept.name),
+  )) {
     const clip = await load(name);
     const before = clip.draft;
     edit((present) => rebased(stored, sent, present, [draft]).versions[0], { clip });

@@ -1,4 +1,5 @@
-// The review list: a crop and a transcript for each instance, the model's least certain first. Letters in it are always text.
+// The review list: a crop and a transcript for each instance, the model's least certain first. Letters in it are always
+// text.
 import { merge } from "./changes.js";
 import { make } from "./dom.js";
 import * as drafts from "./draft.js";
@@ -19,8 +20,10 @@ let guessing = Promise.resolve();
 const draft = () => state.clip.draft;
 const exists = (row) => drafts.keyframesOf(draft(), row.id).length > 0;
 const isWaiting = (row) => drafts.isModels(draft(), row.id);
-const looksAlike = (a, b) => ["frame", "bbox", "quad", "ignore", "origin"].every((field) => drafts.same(a?.[field], b?.[field]));
-const currentRow = () => rows.find((row) => row.field === document.activeElement) ?? rows.find((row) => row.id === state.selected);
+const looksAlike = (a, b) =>
+  ["frame", "bbox", "quad", "ignore", "origin"].every((field) => drafts.same(a?.[field], b?.[field]));
+const currentRow = () =>
+  rows.find((row) => row.field === document.activeElement) ?? rows.find((row) => row.id === state.selected);
 
 // From 0 to 1 for a model's instance, and more for any other.
 function certaintyOf(id) {
@@ -48,7 +51,10 @@ const clearestFrames = drafts.memoised((tracks) => {
 
 function clearestBox(id) {
   const frame = state.clip.tracks && clearestFrames(state.clip.tracks).get(id)?.frame;
-  return (frame != null && boxOf(id, frame)) || drafts.keyframesOf(draft(), id).reduce((a, b) => (clarityOf(b) > clarityOf(a) ? b : a));
+  return (
+    (frame != null && boxOf(id, frame)) ||
+    drafts.keyframesOf(draft(), id).reduce((a, b) => (clarityOf(b) > clarityOf(a) ? b : a))
+  );
 }
 
 // For a row without a transcript, what the reader makes of its crop is offered in grey. One is asked for at a time.
@@ -60,15 +66,26 @@ function offerGuess(row) {
   });
 }
 
+// Selects the row's instance, and shows it in the picture as its crop does.
+async function show(row) {
+  const { box } = row;
+  if (state.selected === row.id) return;
+  const arrival = look(exists(row) ? row.id : null, box.frame);
+  redraw();
+  await arrival;
+  if (state.reviewing && state.selected === row.id) closeIn(box);
+}
+
 function newRow(id) {
   const field = bindTranscript(make("input", { autocomplete: "off", spellcheck: "false", "aria-label": "Transcript" }));
   const row = { id, field, tag: make("span"), picture: make("canvas"), box: null };
-  row.node = make("div", { class: "row", onclick: (event) => event.target === field || visit(row) }, row.picture, make("div", {}, field, row.tag));
-  field.addEventListener("focus", () => {
-    const { box } = row;
-    if (state.selected !== row.id) look(exists(row) ? row.id : null, box.frame).then(() => state.reviewing && state.selected === row.id && closeIn(box));
-    redraw();
-  });
+  row.node = make(
+    "div",
+    { class: "row", onclick: (event) => event.target === field || visit(row) },
+    row.picture,
+    make("div", {}, field, row.tag),
+  );
+  field.addEventListener("focus", () => show(row));
   return row;
 }
 
@@ -92,18 +109,25 @@ function renderRow(row) {
   }
   const status = statusOf(row);
   row.field.readOnly = !exists(row);
-  Object.assign(row.tag, { textContent: `${row.id}: ${status}`, className: `tag ${isWaiting(row) ? "model" : status}` });
+  Object.assign(row.tag, {
+    textContent: `${row.id}: ${status}`,
+    className: `tag ${isWaiting(row) ? "model" : status}`,
+  });
   Object.assign(row.node.dataset, { id: row.id, waiting: isWaiting(row) });
   row.node.setAttribute("aria-current", row.id === state.selected);
 }
 
 export function renderReview() {
   const added = drafts.instancesOf(draft()).filter((id) => !rows.some((row) => row.id === id));
-  for (const row of added.map((id) => [id, certaintyOf(id)]).sort((a, b) => a[1] - b[1]).map(([id]) => newRow(id))) {
+  const certainties = new Map(added.map((id) => [id, certaintyOf(id)]));
+  for (const row of added.sort((a, b) => certainties.get(a) - certainties.get(b)).map(newRow)) {
     rows.push(row);
     $("#rows").append(row.node);
   }
   rows.forEach(renderRow);
+  // What is typed goes to the selection, so the focus follows when something else, such as Next doubt, moves that.
+  const [focused, selected] = [currentRow(), rows.find((row) => row.id === state.selected)];
+  if (selected && focused !== selected) visit(selected);
   $("#review h3").textContent = `Review: ${rows.filter(isWaiting).length} of ${rows.filter(exists).length} left`;
 }
 
@@ -115,7 +139,9 @@ function visit(row) {
 }
 
 export function openReview() {
-  if (state.manual || !drafts.instancesOf(draft()).length) throw refusal("There is nothing to review. L labels the whole clip.");
+  if (state.manual || !drafts.instancesOf(draft()).length) {
+    throw refusal("There is nothing to review. L labels the whole clip.");
+  }
   rows = [];
   $("#rows").replaceChildren();
   Object.assign(state, { reviewing: true, selected: null });
@@ -144,14 +170,20 @@ function settle(change) {
 
 function finish() {
   closeReview();
-  tell("All are reviewed. Draw any text that the model missed, check the strips and the doubts (N), and press A to approve.");
+  tell(
+    "All are reviewed. Draw any text that the model missed, check the strips and the doubts (N), and press A to approve.",
+  );
 }
 
-const withAccepted = (present, row, fields) => drafts.accepted(fields ? drafts.withFields(present, row.id, fields) : present, [row.id]);
+const withAccepted = (present, row, fields) =>
+  drafts.accepted(fields ? drafts.withFields(present, row.id, fields) : present, [row.id]);
 
 function asReadable(present, row) {
   const { value, placeholder } = row.field;
-  return withAccepted(present, row, { ...(drafts.isIgnored(present, row.id) && { ignore: undefined }), ...(!value && placeholder && { text: placeholder }) });
+  return withAccepted(present, row, {
+    ...(drafts.isIgnored(present, row.id) && { ignore: undefined }),
+    ...(!value && placeholder && { text: placeholder }),
+  });
 }
 
 // Back to the row that the step changed.

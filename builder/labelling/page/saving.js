@@ -1,4 +1,5 @@
-// Every change goes through `edit`. A clip is saved when its `draft` is its `stored`; until then the draft is kept and sent again.
+// Every change goes through `edit`. A clip is saved when its `draft` is its `stored`; until then the draft is kept and
+// sent again.
 import { highestId, keepingStart, keyframesOf, problemWith, same } from "./draft.js";
 import { areAlike, rebased } from "./rebasing.js";
 import { announce, newClip, redraw, refusal, request, state, tell } from "./state.js";
@@ -41,14 +42,27 @@ async function catchUp(clip) {
   const isNew = labels.revision !== clip.revision;
   Object.assign(clip, labels);
   if (!isNew) return;
-  const { versions, newIds, clashed } = rebased(clip.stored, clip.sent, theirs, [clip.draft, ...clip.past, ...clip.future]);
+  const { versions, newIds, clashed } = rebased(clip.stored, clip.sent, theirs, [
+    clip.draft,
+    ...clip.past,
+    ...clip.future,
+  ]);
   const [draft, ...history] = versions;
   const wasOwn = clip.sent && areAlike(clip.sent, theirs);
-  Object.assign(clip, { stored: theirs, sent: null, past: history.slice(0, clip.past.length), future: history.slice(clip.past.length) });
+  Object.assign(clip, {
+    stored: theirs,
+    sent: null,
+    past: history.slice(0, clip.past.length),
+    future: history.slice(clip.past.length),
+  });
   show(clip, draft, newIds);
   announce("renumbered", { clip, newIds });
-  if (clashed) tell(`Another tab or program changed the same label of ${clip.name}. Check it; Undo gives the other version.`, true);
-  else if (!wasOwn) tell(`Another tab or program changed ${clip.name}. Its changes are shown, and yours are kept.`);
+  if (clashed) {
+    tell(
+      `Another tab or program changed the same label of ${clip.name}. Check it; Undo gives the other version.`,
+      true,
+    );
+  } else if (!wasOwn) tell(`Another tab or program changed ${clip.name}. Its changes are shown, and yours are kept.`);
 }
 
 async function send(clip) {
@@ -139,7 +153,9 @@ export function edit(change, { clip = state.clip, gesture = null } = {}) {
     tell("");
   }
   if (draft !== changed) {
-    tell(`The clip still starts on frame ${draft.start}, since the other text has no label before it. To start earlier, track that backwards (B) and press [.`);
+    tell(
+      `The clip still starts on frame ${draft.start}, since the other text has no label before it. To start earlier, track that backwards (B) and press [.`,
+    );
   }
   Object.assign(clip, { future: [], gesture });
   adopt(clip, draft);

@@ -1,8 +1,10 @@
-// Geometry, in frame pixels. An outline is four [x, y] corners, clockwise; a record has a `bbox` and perhaps a flat `quad`.
+// Geometry, in frame pixels. An outline is four [x, y] corners, clockwise; a record has a `bbox` and perhaps a flat
+// `quad`.
 
 export const MIN_SIDE = 2;
-const UPRIGHT = 0.04; // of the shorter side: how far a tracked corner may lie from its upright box and still be shown as that
-const TALL = 1.5;
+// Of the shorter side: how far a tracked corner may lie from its upright box and still be shown as that.
+const UPRIGHT = 0.04;
+const TALL = 1.5; // the height over the width from which a line runs down
 const LONG_SIDE_BIAS = 1.8; // text is read along its longer side, unless that is steeper than about 60 degrees
 
 export const plus = ([x, y], [u, v], times = 1) => [x + u * times, y + v * times];
@@ -13,7 +15,12 @@ const cross = ([x, y], [u, v]) => x * v - y * u;
 const unit = (vector) => vector.map((value) => value / (length(vector) || 1));
 const rounded = (values) => values.map((value) => +value.toFixed(2));
 
-export const cornersOf = ([x, y, width, height]) => [[x, y], [x + width, y], [x + width, y + height], [x, y + height]];
+export const cornersOf = ([x, y, width, height]) => [
+  [x, y],
+  [x + width, y],
+  [x + width, y + height],
+  [x, y + height],
+];
 export const centreOf = (points) => points.reduce((sum, point) => plus(sum, point, 1 / points.length), [0, 0]);
 // Side n runs from corner n to the next.
 export const sideOf = (outline, n) => minus(outline[(n + 1) % 4], outline[n]);
@@ -39,7 +46,8 @@ export function boundsOf(points) {
 
 export const inFrame = (point, size) => point.map((value, axis) => Math.max(0, Math.min(size[axis], value)));
 
-// The `bbox` and `quad` that a record stores for an outline; null if its sides cross, or too little of it is in the frame.
+// The `bbox` and `quad` that a record stores for an outline; null if its sides cross, or too little of it is in the
+// frame.
 export function shapeOf(outline, isQuad, size) {
   const bbox = rounded(boundsOf(outline.map((point) => inFrame(point, size))));
   const dents = outline.filter((_, n) => cross(sideOf(outline, n), sideOf(outline, (n + 1) % 4)) <= 0);
@@ -53,13 +61,17 @@ export function withoutIdleQuad(box) {
   const outline = outlineOf(box);
   const upright = cornersOf(boundsOf(outline));
   const reach = Math.max(1, UPRIGHT * shortestSide(upright));
-  return outline.every((point) => upright.some((corner) => length(minus(point, corner)) < reach)) ? { ...box, quad: undefined } : box;
+  return outline.every((point) => upright.some((corner) => length(minus(point, corner)) < reach))
+    ? { ...box, quad: undefined }
+    : box;
 }
 
 // The same corners, from the text's top left.
 export function inReadingOrder(outline) {
   const sides = outline.map((_, n) => sideOf(outline, n));
-  const merits = sides.map((side, n) => unit(side)[0] * (length(side) > length(sides[(n + 1) % 4]) ? LONG_SIDE_BIAS : 1));
+  const merits = sides.map(
+    (side, n) => unit(side)[0] * (length(side) > length(sides[(n + 1) % 4]) ? LONG_SIDE_BIAS : 1),
+  );
   const first = merits.indexOf(Math.max(...merits));
   return outline.map((_, n) => outline[(first + n) % 4]);
 }
@@ -88,7 +100,9 @@ export function stretched(outline, n, by) {
 // Clockwise about the centre.
 export function turned(outline, radians) {
   const [centre, cos, sin] = [centreOf(outline), Math.cos(radians), Math.sin(radians)];
-  return outline.map((point) => minus(point, centre)).map(([x, y]) => plus(centre, [x * cos - y * sin, x * sin + y * cos]));
+  return outline
+    .map((point) => minus(point, centre))
+    .map(([x, y]) => plus(centre, [x * cos - y * sin, x * sin + y * cos]));
 }
 
 export function contains(outline, [x, y]) {

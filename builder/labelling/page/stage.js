@@ -1,4 +1,5 @@
-// The canvas: the frame, its boxes and the zoom. A frame pixel is `view.zoom` CSS pixels, and the frame begins at view.x, view.y.
+// The canvas: the frame, its boxes and the zoom. A frame pixel is `view.zoom` CSS pixels, and the frame begins at
+// view.x, view.y.
 import { COLOURS, colourOf, picture, trace } from "./pictures.js";
 import { boundsOf, centreOf, outlineOf, outwardOf, plus, sideOf } from "./shapes.js";
 import { $, boxesOn, redraw, state, tell } from "./state.js";
@@ -50,7 +51,9 @@ export async function go(frame) {
   onScreen = { clip, frame: wanted, image };
   Object.assign(canvas.dataset, { clip: clip.name, frame: wanted });
   redraw();
-  for (const step of [1, -1, 2, 3]) if (wanted + step >= 0 && wanted + step < clip.length) picture(wanted + step).catch(() => {});
+  for (const step of [1, -1, 2, 3]) {
+    if (wanted + step >= 0 && wanted + step < clip.length) picture(wanted + step).catch(() => {});
+  }
 }
 
 export function look(id, frame) {
@@ -61,7 +64,12 @@ export function look(id, frame) {
 export function fit() {
   const [width, height] = state.clip.size;
   const zoom = Math.min(canvas.clientWidth / width, canvas.clientHeight / height);
-  Object.assign(view, { zoom, x: (canvas.clientWidth - width * zoom) / 2, y: (canvas.clientHeight - height * zoom) / 2, fitted: true });
+  Object.assign(view, {
+    zoom,
+    x: (canvas.clientWidth - width * zoom) / 2,
+    y: (canvas.clientHeight - height * zoom) / 2,
+    fitted: true,
+  });
 }
 
 // Centres a box, large enough to read, with some of its surroundings.
@@ -69,9 +77,16 @@ export function closeIn(box) {
   const [outline, sizes] = [outlineOf(box), [canvas.clientWidth, canvas.clientHeight]];
   const [, , width, height] = boundsOf(outline);
   fit();
-  const zoom = Math.max(view.zoom, Math.min(MAX_CLOSE_IN * view.zoom, (CLOSE_SHARE * sizes[0]) / width, (CLOSE_SHARE * sizes[1]) / height));
+  const zoom = Math.max(
+    view.zoom,
+    Math.min(MAX_CLOSE_IN * view.zoom, (CLOSE_SHARE * sizes[0]) / width, (CLOSE_SHARE * sizes[1]) / height),
+  );
   if (zoom > view.zoom) {
-    const [x, y] = plus(sizes.map((size) => size / 2), centreOf(outline), -zoom);
+    const [x, y] = plus(
+      sizes.map((size) => size / 2),
+      centreOf(outline),
+      -zoom,
+    );
     Object.assign(view, { zoom, x, y, fitted: false });
   }
   paint();
@@ -79,7 +94,12 @@ export function closeIn(box) {
 
 export function zoomBy(factor, x = canvas.clientWidth / 2, y = canvas.clientHeight / 2) {
   const zoom = Math.max(0.05, Math.min(40, view.zoom * factor));
-  Object.assign(view, { x: x - ((x - view.x) * zoom) / view.zoom, y: y - ((y - view.y) * zoom) / view.zoom, zoom, fitted: false });
+  Object.assign(view, {
+    x: x - ((x - view.x) * zoom) / view.zoom,
+    y: y - ((y - view.y) * zoom) / view.zoom,
+    zoom,
+    fitted: false,
+  });
   paint();
 }
 
@@ -109,7 +129,13 @@ function paintBox(pen, box) {
   if (box.id != null && box.id === state.selected) paintHandles(pen, outline);
   if (state.manual || box.id == null) return;
   const [x, y] = onCanvas(outline[0]);
-  Object.assign(pen, { font: "bold 12px system-ui", textAlign: "right", textBaseline: "top", lineWidth: 3, strokeStyle: "#000" });
+  Object.assign(pen, {
+    font: "bold 12px system-ui",
+    textAlign: "right",
+    textBaseline: "top",
+    lineWidth: 3,
+    strokeStyle: "#000",
+  });
   pen.strokeText(box.id, x - 5, y);
   pen.fillText(box.id, x - 5, y);
 }

@@ -93,13 +93,15 @@ export async function slowRequest(action, clip, argument) {
 }
 
 // The range that `build` gives the open clip.
-export const lastFrame = () => Math.min(state.clip.draft.end ?? Infinity, state.clip.labelled_end ?? Infinity, state.clip.length - 1);
+export const lastFrame = () =>
+  Math.min(state.clip.draft.end ?? Infinity, state.clip.labelled_end ?? Infinity, state.clip.length - 1);
 export function firstFrame() {
   const { draft, lead_in } = state.clip;
   return firstRecord(draft) < Infinity ? startOf(draft) : (draft.start ?? Math.min(lead_in, lastFrame()));
 }
 
-// An instance's box on a frame, if it has one: a keyframe, which is marked `key`, or else what was tracked from the last.
+// An instance's box on a frame, if it has one: a keyframe, which is marked `key`, or else what was tracked from the
+// last.
 export function boxOf(id, frame) {
   const source = recordsOf(state.clip.draft, id).findLast((record) => record.frame <= frame);
   if (!source || source.outside) return undefined;
@@ -117,7 +119,8 @@ export function boxesOn(frame) {
 export const selectedBox = () => boxesOn(state.frame).find((box) => box.id === state.selected);
 
 // The record that holds the selection's transcript and flags, if anything is selected.
-export const selectedRecord = () => (state.manual ? selectedBox() : keyframeFor(state.clip.draft, state.selected, state.frame));
+export const selectedRecord = () =>
+  state.manual ? selectedBox() : keyframeFor(state.clip.draft, state.selected, state.frame);
 
 // Whether Delete takes the whole selected instance, and not just its record on this frame.
 export function removesInstance() {

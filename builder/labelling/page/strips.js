@@ -8,7 +8,9 @@ import { $, boxOf, state } from "./state.js";
 const CROPS = 10;
 let drawn = {};
 
-export const spaced = (first, last, count) => [...new Set(Array.from({ length: count }, (_, n) => Math.round(first + ((last - first) * n) / (count - 1))))];
+export const spaced = (first, last, count) => [
+  ...new Set(Array.from({ length: count }, (_, n) => Math.round(first + ((last - first) * n) / (count - 1)))),
+];
 
 export function nameOf(id) {
   const texts = new Set(keyframesOf(state.clip.draft, id).map((keyframe) => keyframe.text || null));
@@ -26,7 +28,8 @@ const framesById = memoised((tracks) => {
 function strip(id) {
   const frames = framesById(state.clip.tracks).get(id) ?? [];
   const shown = frames.length ? spaced(0, frames.length - 1, CROPS).map((index) => frames[index]) : [];
-  const cell = (frame) => crop(boxOf(id, frame), { width: 160, height: 56, title: `Frame ${frame}`, onclick: () => look(id, frame) });
+  const cell = (frame) =>
+    crop(boxOf(id, frame), { width: 160, height: 56, title: `Frame ${frame}`, onclick: () => look(id, frame) });
   return make("div", { class: "strip" }, make("span"), shown.map(cell));
 }
 

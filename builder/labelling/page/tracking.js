@@ -5,7 +5,9 @@ import { attempt, listen, slowRequest, state } from "./state.js";
 
 // All of a draft that its tracks and doubts depend on.
 const keyOf = memoised(({ keyframes, start, end }) => {
-  const records = keyframes.map(({ frame, instance_id, bbox, quad, outside, ignore }) => JSON.stringify([frame, instance_id, bbox, quad, outside, ignore]));
+  const records = keyframes.map(({ frame, instance_id, bbox, quad, outside, ignore }) =>
+    JSON.stringify([frame, instance_id, bbox, quad, outside, ignore]),
+  );
   return `${start} ${end} ${records.sort()}`;
 });
 
@@ -15,7 +17,12 @@ export const isTracked = (clip) => !instancesOf(clip.draft).length || clip.track
 function boxesOf(columns) {
   const boxes = new Map();
   columns.frame.forEach((frame, row) => {
-    const box = { bbox: columns.bbox[row], quad: columns.quad?.[row], confidence: columns.confidence?.[row], lost: columns.lost[row] };
+    const box = {
+      bbox: columns.bbox[row],
+      quad: columns.quad?.[row],
+      confidence: columns.confidence?.[row],
+      lost: columns.lost[row],
+    };
     if (!boxes.has(frame)) boxes.set(frame, new Map());
     boxes.get(frame).set(columns.instance_id?.[row], box);
   });

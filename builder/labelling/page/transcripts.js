@@ -25,8 +25,13 @@ function type(text) {
   typing ??= state.manual ? new Set() : stretchOf(state.clip.draft, state.selected, state.frame, "text");
   const id = state.selected;
   // What the model could not read is scored once a person has read it.
-  const readable = (draft) => (text && isModels(draft, id) && isIgnored(draft, id) ? withFields(draft, id, { ignore: undefined }) : draft);
-  edit((draft) => (state.manual ? withManual(draft, id, { text: text || undefined }) : withText(readable(draft), id, typing, text)), { gesture: typing });
+  const readable = (draft) =>
+    text && isModels(draft, id) && isIgnored(draft, id) ? withFields(draft, id, { ignore: undefined }) : draft;
+  edit(
+    (draft) =>
+      state.manual ? withManual(draft, id, { text: text || undefined }) : withText(readable(draft), id, typing, text),
+    { gesture: typing },
+  );
 }
 
 // What is typed in `field` becomes the selection's transcript.
@@ -73,7 +78,9 @@ export async function read(keyframe) {
   const { clip } = state;
   const text = await readingOf(clip, keyframe);
   const withReading = (draft) => {
-    const id = draft.keyframes.find((record) => record.frame === keyframe.frame && same(record.bbox, keyframe.bbox))?.instance_id;
+    const id = draft.keyframes.find(
+      (record) => record.frame === keyframe.frame && same(record.bbox, keyframe.bbox),
+    )?.instance_id;
     const keyframes = keyframesOf(draft, id);
     if (!keyframes.length || keyframes.some((record) => !same(record.text, keyframe.text))) return draft;
     return withText(draft, id, new Set(keyframes.map((record) => record.frame)), text);
