@@ -3,13 +3,13 @@ import * as changes from "./changes.js";
 import { openNeighbour, statusOf } from "./clips.js";
 import { instancesOf, unaccepted } from "./draft.js";
 import { labelClip, suggest } from "./models.js";
-import { sampledFrames } from "./panels.js";
 import { cancelSketch } from "./pointer.js";
 import { openReview } from "./review.js";
 import { onRevision, saved, travel } from "./saving.js";
 import { moved, stretched, turned } from "./shapes.js";
 import { fit, go, look, zoomBy } from "./stage.js";
 import { boxesOn, firstFrame, lastFrame, refusal, request, selectedRecord, state, tell } from "./state.js";
+import { sampledFrames } from "./timeline.js";
 import { tracked } from "./tracking.js";
 import { focusTranscript } from "./transcripts.js";
 
@@ -71,11 +71,8 @@ async function play() {
 
 function nextDoubt() {
   const doubts = state.clip.tracks?.doubts ?? [];
-  const next = cycle(
-    doubts,
-    doubts.find((doubt) => doubt.frame === state.frame && doubt.instance_id === state.selected),
-    1,
-  );
+  const current = doubts.find((doubt) => doubt.frame === state.frame && doubt.instance_id === state.selected);
+  const next = cycle(doubts, current, 1);
   if (next && !state.manual) return look(next.instance_id, next.frame);
 }
 
@@ -88,18 +85,20 @@ async function agreement() {
 
 function manualMode() {
   Object.assign(state, { manual: !state.manual, reviewing: false, merging: null });
+  fit();
   return look(null, state.manual ? (sampledFrames()[0] ?? state.frame) : state.frame);
 }
 
 function step(by) {
   if (!state.manual) return go(state.frame + by);
   const frames = sampledFrames();
-  return look(
-    null,
-    (by > 0 ? frames.find((frame) => frame > state.frame) : frames.findLast((frame) => frame < state.frame)) ??
-      cycle(frames, null, by) ??
-      state.frame,
-  );
+  const next = by > 0 ? frames.find((frame) => frame > state.frame) : frames.findLast((frame) => frame < state.frame);
+  return look(null, next ?? cycle(frames, null, by) ?? state.frame);
+}
+
+function nextBox() {
+  const ids = boxesOn(state.frame).map((box) => box.id);
+  state.selected = cycle(ids, state.selected, 1) ?? null;
 }
 
 export function cancel() {
@@ -127,13 +126,7 @@ export const actions = {
   nextClip: () => openNeighbour(1),
   previousClip: () => openNeighbour(-1),
 
-  nextBox: () =>
-    (state.selected =
-      cycle(
-        boxesOn(state.frame).map((box) => box.id),
-        state.selected,
-        1,
-      ) ?? null),
+  nextBox,
   deselect: () => cancel() || (state.selected = null),
   transcript: () => selectedRecord() && focusTranscript(),
   byCorners: () => (state.byCorners = !state.byCorners),

@@ -2,11 +2,12 @@
 import { shaped } from "./changes.js";
 import { openAddress } from "./clips.js";
 import "./keys.js";
-import { render, renderHint, renderStatus } from "./panels.js";
+import { render } from "./panels.js";
 import { rescueEdits } from "./rescue.js";
 import { edit, refresh } from "./saving.js";
 import { go, hasPicture } from "./stage.js";
 import { $, attempt, listen, state, tell } from "./state.js";
+import { renderHint, renderStatus } from "./status.js";
 import { bindTranscript } from "./transcripts.js";
 
 $("#scrub").oninput = $("#frame").onchange = (event) => state.clip && go(+event.target.value);

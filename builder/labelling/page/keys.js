@@ -127,12 +127,5 @@ for (const node of document.querySelectorAll("#editor [data-action]")) {
 
 const described = [...ON_THE_PICTURE, ...WHILE_TYPING_TOO].filter(([, , title]) => title);
 const keyRows = [...described.map(([key, , title]) => [key.replace("Arrow", ""), title]), ...GESTURES];
-$("#keys").append(
-  ...keyRows.map((cells) =>
-    make(
-      "tr",
-      {},
-      cells.map((cell) => make("td", { class: "left" }, cell)),
-    ),
-  ),
-);
+const cell = (text) => make("td", { class: "left" }, text);
+$("#keys").append(...keyRows.map((cells) => make("tr", {}, cells.map(cell))));

@@ -2,99 +2,22 @@
 import { boxesThatFollow } from "./changes.js";
 import { openClip, statusOf, unreadable } from "./clips.js";
 import { make } from "./dom.js";
-import { instancesOf, isModels, keyframesOf, stretchOf, unaccepted } from "./draft.js";
-import { COLOURS } from "./pictures.js";
+import { instancesOf, isModels, keyframesOf, stretchOf } from "./draft.js";
+import { fill, item } from "./lists.js";
 import { renderReview } from "./review.js";
-import { isSaved, unsavedClips } from "./saving.js";
+import { isSaved } from "./saving.js";
 import { look, paint } from "./stage.js";
-import {
-  $,
-  attempt,
-  boxOf,
-  firstFrame,
-  lastFrame,
-  removesInstance,
-  selectedBox,
-  selectedRecord,
-  state,
-  tell,
-} from "./state.js";
-import { nameOf, renderStrips, spaced } from "./strips.js";
+import { $, attempt, boxOf, lastFrame, removesInstance, selectedBox, selectedRecord, state, tell } from "./state.js";
+import { renderHint, renderStatus } from "./status.js";
+import { nameOf, renderStrips } from "./strips.js";
+import { renderTimeline, sampledFrames } from "./timeline.js";
 import { showText } from "./transcripts.js";
 
-const MANUAL_FRAMES = 8;
-const WORK = { autolabel: "labelling", suggest: "suggesting", track: "tracking" };
-
-const button = (action) => $(`[data-action=${action}]`);
-const item = (text, tag, current, onclick) =>
-  make(
-    "button",
-    { class: "item", title: text, "aria-current": String(current), onclick },
-    make("span", {}, text),
-    tag && make("span", { class: `tag ${tag}` }, tag),
-  );
-
-export function sampledFrames() {
-  const done = state.clip.draft.manual.map((box) => box.frame);
-  return [...new Set([...spaced(firstFrame(), lastFrame(), MANUAL_FRAMES + 1).slice(1), ...done])].sort(
-    (a, b) => a - b,
-  );
-}
-
-// Replacing a list between the press and the release of a click would swallow the click.
-const filled = new Map();
-function fill(selector, nodes) {
-  const html = nodes.map((node) => node.outerHTML).join("");
-  if (html !== filled.get(selector)) $(selector).replaceChildren(...nodes);
-  filled.set(selector, html);
-}
-
-function hint() {
-  const { draft, tracks } = state.clip;
-  if (state.reviewing) {
-    return "Type to correct; Enter accepts and goes on. An unreadable one stays ignored, unless you type it or take the grey guess with Shift+Enter. Escape closes the list.";
-  }
-  if (document.activeElement === $("#transcript")) {
-    return "Type the transcript, or draw the next box. The knob above a box turns it. Escape, or Enter after the text, gives the keys back to the commands.";
-  }
-  if (state.byCorners) {
-    return "Click the four corners of each line. Escape cancels a shape, and Q goes back to selecting.";
-  }
-  if (state.manual) return "Draw every instance on each sampled frame. The tracker's boxes are hidden.";
-  if (!instancesOf(draft).length) {
-    return "Press L to label the whole clip, or drag a box around each line of text. Q draws slanted text by its corners. The wheel zooms; the right button pans.";
-  }
-  if (state.frame < firstFrame() || state.frame > lastFrame()) {
-    return `This frame is outside the clip, which runs from frame ${firstFrame()} to ${lastFrame()}.`;
-  }
-  if (state.selected != null && !selectedBox()) {
-    return `Instance ${state.selected} has no box here. Alt-drag draws it on this frame; a second click in the list goes to it.`;
-  }
-  if (unaccepted(draft).length) return "Purple instances are the model's. R reviews them, least certain first.";
-  if (!tracks) return "Enter types the selected box's transcript. When all the text has a box, press T to track it.";
-  return "Check the last frame, the strips and each doubt (N). Moving a box makes it a keyframe, and tracks again. A approves.";
-}
-
-export const renderHint = () => state.clip && ($("#hint").textContent = hint());
-
-// It says "Saved" only when every edit to every clip is on the disk.
-export function renderStatus() {
-  const { work, tracking } = state.clip;
-  const failed = unsavedClips().filter((clip) => clip.failure);
-  const action = Object.keys(WORK).find((name) => work.has(name)) ?? (tracking && "track");
-  const share = work.get(action) ? ` ${Math.min(99, Math.round(100 * work.get(action)))}%` : "";
-  $("#saved").textContent = failed.length
-    ? "Not saved"
-    : unsavedClips().length
-      ? "Saving"
-      : action
-        ? `Saved, ${WORK[action]}${share}`
-        : "Saved";
-  $("#saved").className = failed.length ? "failed" : "muted";
-  $("#unsaved").hidden = !failed.length;
-  const notice = ({ name, failure }) =>
-    `Your edits to ${name} are not saved yet. They are kept, and tried again every second. ${failure.message}`;
-  $("#unsaved").textContent = failed.map(notice).join("\n");
+// For the buttons of a `panel`, by action: whether each can be used, and whether each switch is on.
+function setButtons(panel, enabled, pressed) {
+  const button = (action) => $(`${panel} [data-action=${action}]`);
+  for (const [action, isEnabled] of Object.entries(enabled)) button(action).disabled = !isEnabled;
+  for (const [action, isOn] of Object.entries(pressed)) button(action).setAttribute("aria-pressed", Boolean(isOn));
 }
 
 function transcriptLabel() {
@@ -107,157 +30,107 @@ function transcriptLabel() {
     : `Transcript on frames ${frames[0]}-${next ? next.frame - 1 : lastFrame()}`;
 }
 
-// The panel never hides, so that its field cannot lose the focus in the middle of a word.
+function selectionTitle() {
+  if (!selectedRecord()) return "Nothing is selected";
+  if (state.manual) return "Manual box";
+  const box = selectedBox();
+  return box ? `Instance ${state.selected}, ${box.key ? "keyframe" : "tracked"}` : `Instance ${state.selected}`;
+}
+
+// The panel stays when nothing is selected, so that its field cannot lose the focus in the middle of a word.
 function renderSelection() {
-  const [record, box] = [selectedRecord(), selectedBox()];
-  const kind = box?.key ? ", keyframe" : box ? ", tracked" : "";
-  $("#selection h3").textContent = !record
-    ? "Nothing is selected"
-    : state.manual
-      ? "Manual box"
-      : `Instance ${state.selected}${kind}`;
+  const record = selectedRecord();
+  const isInstance = record && !state.manual;
+  $("#selection h3").textContent = selectionTitle();
   $("#selection label span").textContent = transcriptLabel();
   $("#transcript").readOnly = !record;
   showText($("#transcript"), record?.text);
-  const isInstance = Boolean(record) && !state.manual;
-  const enabled = { ignore: record, remove: record, gone: isInstance, backwards: isInstance, merge: isInstance };
-  Object.assign(enabled, {
+  const enabled = {
+    ignore: record,
+    remove: record,
+    gone: isInstance,
+    backwards: isInstance,
+    merge: isInstance,
     accept: isInstance && isModels(state.clip.draft, state.selected),
     retrack: isInstance && boxesThatFollow().size,
-  });
-  for (const [action, isEnabled] of Object.entries(enabled)) {
-    $(`#selection [data-action=${action}]`).disabled = !isEnabled;
-  }
-  $("#selection [data-action=ignore]").setAttribute("aria-pressed", Boolean(record?.ignore));
-  $("#selection [data-action=merge]").setAttribute("aria-pressed", state.merging != null);
-  $("#selection [data-action=remove]").textContent = !isInstance
-    ? "Delete"
-    : removesInstance()
-      ? "Delete instance"
-      : "Delete keyframe";
-}
-
-// Frame numbers as [first, last] of each run of neighbours.
-function runsOf(frames) {
-  const runs = [];
-  for (const frame of [...new Set(frames)].sort((a, b) => a - b)) {
-    if (runs.at(-1)?.[1] === frame - 1) runs.at(-1)[1] = frame;
-    else runs.push([frame, frame]);
-  }
-  return runs;
-}
-
-function renderTimeline() {
-  const { draft, tracks } = state.clip;
-  const last = state.clip.length - 1;
-  const percent = (frames) => `${(100 * frames) / Math.max(1, last)}%`;
-  const mark = (from, to, colour) =>
-    make("i", { style: `left:${percent(from)};width:${percent(to - from)};background:${colour}` });
-  const outside = [
-    [0, firstFrame()],
-    [lastFrame(), last],
-  ].filter(([from, to]) => to > from);
-  const doubts = state.manual ? [] : (tracks?.doubts ?? []).filter((doubt) => doubt.severity);
-  const keyed = state.manual
-    ? sampledFrames()
-    : draft.keyframes.filter((record) => !record.outside).map((record) => record.frame);
-  fill("#marks", [
-    ...runsOf(keyed).map(([from, to]) => mark(from, to, "#2563eb")),
-    ...doubts.map((doubt) => mark(doubt.start, doubt.end, doubt.reason === "lost" ? COLOURS.lost : COLOURS.doubtful)),
-    ...outside.map(([from, to]) => mark(from, to, "#888")),
-  ]);
-  Object.assign($("#scrub"), { max: last, value: state.frame });
-  if (document.activeElement !== $("#frame")) $("#frame").value = state.frame;
-  $("#length").textContent = `of 0-${last}`;
-  $("#range").textContent = `Frames ${firstFrame()}-${lastFrame()} go into the dataset.`;
-  button("play").textContent = state.playing ? "Pause" : "Play";
-}
-
-function renderClips() {
-  const tagOf = (listed) => {
-    const clip = state.opened.get(listed.name);
-    if (clip && !isSaved(clip)) return clip.failure ? "not saved" : "needs review";
-    return unreadable.has(listed.name) ? "unreadable" : statusOf(listed);
   };
-  const open = (name) => () => {
+  setButtons("#selection", enabled, { ignore: record?.ignore, merge: state.merging != null });
+  const removed = isInstance ? (removesInstance() ? "instance" : "keyframe") : "";
+  $("#selection [data-action=remove]").textContent = `Delete ${removed}`;
+}
+
+function clipTag(listed) {
+  const clip = state.opened.get(listed.name);
+  if (clip && !isSaved(clip)) return clip.failure ? "not saved" : "needs review";
+  return unreadable.has(listed.name) ? "unreadable" : statusOf(listed);
+}
+
+function clipItem(listed) {
+  return item(listed.name, clipTag(listed), listed.name === state.clip?.name, () => {
     tell("");
-    attempt(() => openClip(name));
+    attempt(() => openClip(listed.name));
+  });
+}
+
+function sampleButton(frame) {
+  const isDone = state.clip.draft.manual.some((box) => box.frame === frame);
+  const attributes = {
+    class: "button",
+    "aria-pressed": String(frame === state.frame),
+    onclick: () => look(null, frame),
   };
-  fill(
-    "#clips",
-    state.folder.clips.map((listed) =>
-      item(listed.name, tagOf(listed), listed.name === state.clip?.name, open(listed.name)),
-    ),
-  );
+  return make("button", attributes, isDone ? `${frame} ✓` : `${frame}`);
+}
+
+function agreementText() {
+  const { draft, agreement } = state.clip;
+  if (!agreement) return "";
+  if (agreement.draft !== draft) return "The boxes have changed. Measure again.";
+  const figure = `mIoU ${agreement.miou.toFixed(3)} over ${agreement.boxes} manual boxes.`;
+  return `${figure} To keep them with the dataset: ${state.folder.build_with_manual}`;
 }
 
 function renderManual() {
-  const { draft, agreement } = state.clip;
-  const tick = (frame) => `${frame}${draft.manual.some((box) => box.frame === frame) ? " ✓" : ""}`;
-  fill(
-    "#sampled",
-    sampledFrames().map((frame) =>
-      make(
-        "button",
-        { class: "button", "aria-pressed": String(frame === state.frame), onclick: () => look(null, frame) },
-        tick(frame),
-      ),
-    ),
-  );
-  if (agreement?.draft !== draft) $("#miou").textContent = agreement ? "The boxes have changed. Measure again." : "";
-  else {
-    $("#miou").textContent =
-      `mIoU ${agreement.miou.toFixed(3)} over ${agreement.boxes} manual boxes. To keep them with the dataset: ${state.folder.build_with_manual}`;
-  }
+  fill("#sampled", sampledFrames().map(sampleButton));
+  $("#miou").textContent = agreementText();
 }
+
+function instanceItem(id) {
+  const choose = () =>
+    look(id, id === state.selected && !boxOf(id, state.frame) ? selectedRecord().frame : state.frame);
+  return item(nameOf(id), isModels(state.clip.draft, id) && "model-made", id === state.selected, choose);
+}
+
+const doubtItem = ({ instance_id, start, end, reason, frame }) =>
+  item(`${instance_id}: frames ${start}-${end}`, reason, frame === state.frame, () => look(instance_id, frame));
 
 function renderInstances() {
   const { draft, tracks } = state.clip;
-  const choose = (id) => () =>
-    look(id, id === state.selected && !boxOf(id, state.frame) ? selectedRecord().frame : state.frame);
-  fill(
-    "#instances",
-    instancesOf(draft).map((id) =>
-      item(nameOf(id), isModels(draft, id) && "model-made", id === state.selected, choose(id)),
-    ),
-  );
-  const doubt = ({ instance_id, start, end, reason, frame }) =>
-    item(`${instance_id}: frames ${start}-${end}`, reason, frame === state.frame, () => look(instance_id, frame));
   const doubts = (tracks?.doubts ?? []).filter(({ instance_id }) => keyframesOf(draft, instance_id).length);
-  fill(
-    "#doubts",
-    doubts.length
-      ? doubts.map(doubt)
-      : [make("p", { class: "muted" }, tracks ? "Nothing is doubtful." : "Not tracked yet.")],
-  );
+  const none = make("p", { class: "muted" }, tracks ? "Nothing is doubtful." : "Not tracked yet.");
+  fill("#instances", instancesOf(draft).map(instanceItem));
+  fill("#doubts", doubts.length ? doubts.map(doubtItem) : [none]);
 }
 
 function renderToolbar() {
   const { past, future, tracks, draft } = state.clip;
-  const disabled = {
-    undo: !past.length,
-    redo: !future.length,
-    nextDoubt: state.manual || !tracks?.doubts.length,
-    review: state.manual || !instancesOf(draft).length,
+  const enabled = {
+    undo: past.length,
+    redo: future.length,
+    track: !state.manual,
+    suggest: !state.manual,
+    labelClip: !state.manual,
+    nextDoubt: !state.manual && tracks?.doubts.length,
+    review: !state.manual && instancesOf(draft).length,
   };
-  Object.assign(disabled, { track: state.manual, suggest: state.manual, labelClip: state.manual });
-  for (const [action, isDisabled] of Object.entries(disabled)) button(action).disabled = isDisabled;
-  for (const [action, isOn] of Object.entries({
-    manualMode: state.manual,
-    review: state.reviewing,
-    byCorners: state.byCorners,
-  })) {
-    button(action).setAttribute("aria-pressed", isOn);
-  }
+  setButtons("header", enabled, { manualMode: state.manual, review: state.reviewing, byCorners: state.byCorners });
 }
 
 export function render() {
   if (!state.folder) return;
-  renderClips();
-  fill(
-    "#detector",
-    state.folder.detectors.map((name) => make("option", {}, name)),
-  );
+  const options = state.folder.detectors.map((name) => make("option", {}, name));
+  fill("#detector", options);
+  fill("#clips", state.folder.clips.map(clipItem));
   if (!state.clip) return;
   const { draft, locked } = state.clip;
   $(".editor").classList.toggle("reviewing", state.reviewing);
@@ -278,5 +151,6 @@ export function render() {
   for (const part of [renderStatus, renderToolbar, renderHint, renderTimeline, renderStrips]) part();
   if (state.reviewing) return renderReview();
   renderSelection();
-  (state.manual ? renderManual : renderInstances)();
+  if (state.manual) renderManual();
+  else renderInstances();
 }
