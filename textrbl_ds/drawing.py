@@ -9,7 +9,7 @@ from PIL import Image, ImageDraw, PngImagePlugin
 
 from textrbl_ds import geometry
 from textrbl_ds._util import fonts
-from textrbl_ds._util.arrays import Flags, Pixels
+from textrbl_ds._util.arrays import Flags, Floats, Pixels
 from textrbl_ds._util.files import replacing
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.outputs import MARK
@@ -19,13 +19,13 @@ Colour = tuple[int, int, int]
 GREEN, AMBER, RED, BLUE, GREY = (40, 220, 100), (255, 180, 30), (255, 70, 70), (70, 170, 255), (170, 170, 170)
 WHITE, _PAPER = (255, 255, 255), (24, 26, 32)
 VERDICT_KEY = (("found", GREEN), ("missed", RED), ("ignored", GREY), ("predicted", BLUE), ("false alarm", AMBER))
-_CAPTION, _LETTERS = 26, 14  # heights in pixels
+_CAPTION, _LETTERS = 26, 13  # heights in pixels
 _MAX_TRANSCRIPT = 48  # characters
 _FAR = 20_000  # pixels: a line to a corner beyond would take long to draw
 
 
-def _write(pen: ImageDraw.ImageDraw, x: float, baseline: float, text: str, colour: Colour, size: int) -> None:
-    for piece, font in fonts.runs(text, size):
+def _write(pen: ImageDraw.ImageDraw, x: float, baseline: float, text: str, colour: Colour) -> None:
+    for piece, font in fonts.runs(text, _LETTERS):
         pen.text((x, baseline), piece, colour, font, anchor="ls", stroke_width=2, stroke_fill=_PAPER)
         x += font.getlength(piece)
 
@@ -34,12 +34,34 @@ def _width(text: str) -> float:
     return sum(font.getlength(piece) for piece, font in fonts.runs(text, _LETTERS))
 
 
-def _write_transcript(picture: Image.Image, bbox: list[float], text: str, colour: Colour, above: bool) -> None:
-    """Beside a box, and moved as far as it must be to stay in the picture."""
-    x, y, _, height = bbox
-    text = text if len(text) <= _MAX_TRANSCRIPT else f"{text[: _MAX_TRANSCRIPT - 3]}..."
-    baseline = min(max(y - 5 if above else y + height + _LETTERS + 2, _LETTERS), picture.height - 3)
-    _write(ImageDraw.Draw(picture), max(0, min(x, picture.width - _width(text) - 2)), baseline, text, colour, _LETTERS)
+def _tag(boxes: Boxes, row: int, with_id: bool, with_text: bool) -> str:
+    key, text = int(boxes.instance_id[row]), (boxes.text[row] or "") * with_text
+    name = boxes.id_names.get(key, str(key))[:12] * (with_id and key != NO_ID)
+    return f"{name} {text if len(text) <= _MAX_TRANSCRIPT else text[: _MAX_TRANSCRIPT - 3] + '...'}".strip()
+
+
+def _place_for(width: float, bbox: Floats, taken: Floats, size: geometry.Size) -> Floats:
+    """The box for a tag: on the side of `bbox` where it hides least of what is `taken`, and inside the picture."""
+    (x, y, w, h), height, gap = bbox, _LETTERS + 2, 3
+    middle = y + (h - height) / 2
+    corners = [(x, y - height - gap), (x + w + gap, middle), (x - width - gap, middle), (x, y + h + gap)]
+    inside = np.maximum(np.minimum(corners, np.subtract(size, (width, height))), 0)
+    places = np.hstack([inside, np.tile([width, height], (len(corners), 1))])
+    place: Floats = places[geometry.intersection(places[:, None], taken[None]).sum(1).argmin()]
+    return place
+
+
+def _write_tags(picture: Image.Image, layers: Sequence[tuple[Boxes, Sequence[Colour]]], transcripts: bool) -> None:
+    """The first layer's IDs and every transcript, but none twice at one place. Boxes are in the picture's pixels."""
+    pen, taken = ImageDraw.Draw(picture), np.concatenate([np.empty((0, 4)), *(b.bbox[~b.outside] for b, _ in layers)])
+    for number, (boxes, colours) in enumerate(layers):
+        for row in np.flatnonzero(~boxes.outside & ~geometry.lies_outside(boxes.bbox, picture.size)).tolist():
+            first = layers[0][0]
+            repeats = number and (geometry.iou(first.bbox, boxes.bbox[row])[first.text == boxes.text[row]] > 0).any()
+            if tag := _tag(boxes, row, number == 0, transcripts and not repeats):
+                x, y, _, _ = place = _place_for(_width(tag), boxes.bbox[row], taken, picture.size)
+                _write(pen, x, y + _LETTERS - 1, tag, colours[row])
+                taken = np.vstack([taken, place])
 
 
 def label_colours(boxes: Boxes) -> list[Colour]:
@@ -63,7 +85,7 @@ def panel(
 ) -> Image.Image:
     """A frame at `width` under a caption, with each layer's quads or boxes and the first layer's IDs.
 
-    Enlarged pixels stay square. With `transcripts`, the first layer's stand above their boxes and the others' below.
+    Enlarged pixels stay square. With `transcripts`, each box's text stands beside it.
     """
     zoom = width / rgb.shape[1]
     size = width, max(1, round(rgb.shape[0] * zoom))
@@ -75,14 +97,7 @@ def panel(
         outlines, line = np.clip(boxes.outlines * zoom, -_FAR, _FAR), 2 if len(layers) == 1 else 1 if number else 3
         for row in np.flatnonzero(~boxes.outside).tolist():
             pen.line([*outlines[row], *outlines[row, :4]], colours[row], line, joint="curve")
-    for number, (boxes, colours) in enumerate(layers):
-        for row in np.flatnonzero(~boxes.outside & ~geometry.lies_outside(boxes.bbox * zoom, size)).tolist():
-            bbox = (boxes.bbox[row] * zoom).tolist()
-            if number == 0 and (key := int(boxes.instance_id[row])) != NO_ID:
-                name = boxes.id_names.get(key, str(key))[:12]
-                _write(pen, max(0, bbox[0] - 5 - _width(name)), max(0, bbox[1]) + 10, name, colours[row], _LETTERS)
-            if transcripts and boxes.text[row]:
-                _write_transcript(picture, bbox, boxes.text[row], colours[row], above=number == 0)
+    _write_tags(picture, [(boxes.scaled(zoom, zoom), colours) for boxes, colours in layers], transcripts)
     return with_caption(picture, [(caption, WHITE)]) if caption else picture
 
 
@@ -92,7 +107,7 @@ def with_caption(picture: Image.Image, words: Sequence[tuple[str, Colour]]) -> I
     framed.paste(picture, (0, _CAPTION))
     x = 6.0
     for text, colour in words:
-        _write(ImageDraw.Draw(framed), x, 18, text, colour, _LETTERS)
+        _write(ImageDraw.Draw(framed), x, 18, text, colour)
         x += _width(text) + _LETTERS
     return framed
 

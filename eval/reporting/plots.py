@@ -1,6 +1,8 @@
 """`plot`: F and reading against smear, text height or a dose, as a figure for a paper."""
 
 from collections.abc import Sequence
+from itertools import product
+from math import ceil
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -83,8 +85,8 @@ def _rows(series: Series) -> dict[str, dict[str, Line]]:
 
 
 def _footnote(result: Evaluation) -> str:
-    notes = ["Bars are 95% intervals over videos."]
-    notes += ["The footage is a rendered sample."] * result.sample
+    """What a reader must know of the truth; nothing for real footage that people labelled."""
+    notes = ["The footage is a rendered sample."] * result.sample
     return " ".join(notes + ([model_labelled(result.model_labelled)] if result.model_labelled else []))
 
 
@@ -103,7 +105,7 @@ def _font_families(texts: Sequence[str]) -> list[str]:
 def plot(
     result: Evaluation | Experiment, out: PathLike, against: str | None = None, figures: Sequence[str] = ()
 ) -> None:
-    """Draw scores with their intervals: a panel for each figure, and a line for each method.
+    """Draw scores with their 95% intervals: a panel for each figure, and a line for each method.
 
     Args:
         result: Of `evaluate`, or of `evaluate_methods`.
@@ -122,16 +124,18 @@ def plot(
     shown, rows = [figure_named(name) for name in figures] or scored, _rows(series)
     names = list(dict.fromkeys(name for lines in rows.values() for name in lines))
     with matplotlib.rc_context(_STYLE | {"font.family": _font_families(names)}):
-        width, columns = max(_PANEL[0] * len(shown), 3.3), min(len(names), 2 * len(shown))
-        canvas = Canvas((width, _PANEL[1] * len(rows) + 0.2 * (1 + -(-len(names) // columns))), layout="constrained")
-        handles: dict[str, Any] = {}
-        for (group, lines), panels in zip(rows.items(), canvas.subplots(len(rows), len(shown), squeeze=False)):
-            for figure, axes in zip(shown, panels):
-                handles |= _draw_panel(axes, series, figure, lines, names)
-                axes.set_title(group if len(rows) > 1 else "")
+        # With one figure, the configs' panels stand side by side.
+        across = len(shown) if len(shown) > 1 else min(len(rows), 3)
+        down, columns = ceil(len(shown) * len(rows) / across), min(len(names), 2 * across)
+        size = max(_PANEL[0] * across, 3.3), _PANEL[1] * down + 0.2 * (1 + ceil(len(names) / columns))
+        canvas, handles = Canvas(size, layout="constrained"), dict[str, Any]()
+        for number, (group, figure) in enumerate(product(rows, shown), 1):
+            axes = canvas.add_subplot(down, across, number, title=group if len(rows) > 1 else "")
+            handles |= _draw_panel(axes, series, figure, rows[group], names)
         canvas.legend(
             [handles[name] for name in names], names, loc="outside upper center", ncols=columns, frameon=False
         )
-        canvas.supxlabel(_footnote(next(iter(experiment.methods.values()))), fontsize=6, color="0.35", wrap=True)
+        if footnote := _footnote(next(iter(experiment.methods.values()))):
+            canvas.supxlabel(footnote, fontsize=6, color="0.35", wrap=True)
         with replacing(path) as partial:
             canvas.savefig(partial, dpi=300, metadata=_METADATA[path.suffix.lower()])
