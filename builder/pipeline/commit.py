@@ -12,6 +12,7 @@ from textrbl_ds._util import parallel
 from textrbl_ds._util.arrays import Array, distinct
 from textrbl_ds._util.files import file_sha256, safe_stem
 from textrbl_ds.boxes import Boxes
+from textrbl_ds.builder.degradations import description_of
 from textrbl_ds.builder.pipeline import footage, video_job
 from textrbl_ds.builder.pipeline.card import card, pattern_root, read_card
 from textrbl_ds.builder.pipeline.footage import Pair, Stretch
@@ -151,6 +152,7 @@ class Commit:
             package_version=__version__,
             parameters=self.recipe.parameters,
             configs=self.recipe.configs,
+            descriptions={config.name: description_of(config) for config in self.recipe.configs},
             videos=placed,
             labels=self._label_files(placed, manual),
             same_footage=sorted(pairs),

@@ -96,6 +96,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     package_version: str
     parameters: Parameters
     configs: tuple[Config, ...]  # Raw is the first
+    descriptions: dict[str, str] = {}  # of the configs, by name, for readers that do not know the degradations
     videos: list[VideoEntry]
     labels: dict[str, StoredFile] = {}  # by split, and "manual"
     hidden_splits: list[str] = []
