@@ -1,5 +1,9 @@
+from .about import About as About
 from .board import Board as Board
+from .client import edit as edit
 from .client import submit as submit
+from .client import withdraw as withdraw
 from .hosting.maintenance import entries as entries
+from .hosting.maintenance import new_key as new_key
 from .hosting.space import write_space as write_space
 from .web.app import serve as serve

@@ -4,6 +4,7 @@ import json
 import shutil
 from pathlib import Path
 
+import msgspec
 import pytest
 from helpers import ROOT, clip, python, textrbl
 
@@ -12,7 +13,7 @@ from textrbl_ds.builder import build, stats, track, verify
 from textrbl_ds.builder.labelling.page import documents
 from textrbl_ds.builder.sources.finding import find_clips
 from textrbl_ds.dataset import Dataset
-from textrbl_ds.leaderboard import Board, entries
+from textrbl_ds.leaderboard import Board, entries, new_key
 
 RELEASES = ROOT / "tests" / "released"
 
@@ -73,6 +74,29 @@ def test_a_store_keeps_its_entries_and_their_scores(release):
     (rescored,) = entries()
     assert (stored.entry.name, stored.rank, rescored.version) == ("Released", 1, textrbl_ds.__version__)
     assert (rescored.entry, rescored.configs) == (stored.entry, stored.configs)
+
+
+@pytest.mark.parametrize("store", sorted(RELEASES.glob("stores/*.zip")), ids=lambda path: path.stem)
+def test_a_store_with_every_kind_of_entry_opens_whole(store):
+    """Each is on the dataset of 0.2.0, and has its release's own listing in `rows.json`."""
+
+    def listing(rows):
+        return {row["entry"]["id"]: (row["rank"], row["configs"]) for row in rows}
+
+    shutil.unpack_archive(RELEASES / "0.2.0.zip")
+    shutil.rmtree("textrbl-leaderboard")
+    shutil.unpack_archive(store)
+    stored = json.loads(Path("textrbl-leaderboard/rows.json").read_bytes())
+    opened = msgspec.to_builtins(entries())
+    (board := Board()).rescore()
+    assert listing(stored) == listing(opened) == listing(msgspec.to_builtins(entries())) and len(stored) == 6
+    assert all(was["entry"].items() <= now["entry"].items() for was, now in zip(stored, opened))
+
+    (bare,) = (row.entry for row in board.rows() if row.entry.name == "Bare")
+    file = shutil.copy(board.store.file_of(bare), "again.json")
+    assert board.submit(file, "Again", config="blur").id == bare.id != board.submit(file, "As raw").id
+    board.withdraw(bare.id, new_key(bare.id))
+    assert bare.id not in [row.entry.id for row in Board().rows()]
 
 
 def test_it_can_be_published_with_hidden_labels(release, hub):

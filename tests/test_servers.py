@@ -1,10 +1,10 @@
 """The docs' server and cluster commands, each as the separate process that a user starts, on loopback."""
 
+import json
 import os
 import re
 import shutil
 import signal
-import socket
 import subprocess
 import sys
 import time
@@ -12,6 +12,7 @@ import urllib.request
 from pathlib import Path
 
 import pytest
+from board_helpers import free_port, is_listening
 from helpers import ROOT, clip, own_labels, write_json
 
 from textrbl_ds.builder import build
@@ -31,16 +32,9 @@ def run(command):
     return done.stdout
 
 
-def is_listening(port):
-    with socket.socket() as probe:
-        return probe.connect_ex(("127.0.0.1", port)) == 0
-
-
 @pytest.fixture
 def port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    return free_port()
 
 
 @pytest.fixture
@@ -79,12 +73,16 @@ def test_a_cluster_builds_the_same_dataset(start, port):
 def test_a_leaderboard_takes_a_submission(start, port, dataset):
     shutil.copytree(dataset, "textrbl")
     write_json("preds.json", own_labels(dataset))
-    start(documented("hosting.md", "textrbl leaderboard --").replace("7860", str(port)))
-    submit = documented("hosting.md", "textrbl submit preds").replace("7860", str(port))
-    deadline = time.monotonic() + 60
-    while subprocess.run(submit, shell=True, env=ENV).returncode:  # the port opens a moment before the queue
-        assert time.monotonic() < deadline
-    assert "My model" in run(documented("hosting.md", "textrbl entries"))
+    Path("rules.txt").write_text("No test frames in training.")
+
+    def here(opening):
+        return documented("hosting.md", opening).replace("7860", str(port))
+
+    start(f"{here('textrbl leaderboard --dataset')} {here('--title')}")
+    receipt = json.loads(run(f"{here('textrbl submit preds')} --json"))
+    for command in ("textrbl edit ID", "textrbl withdraw ID"):
+        run(here(command).replace("ID", receipt["id"]).replace("KEY", receipt["key"]))
+    assert re.search("My better model +withdrawn", run(here("textrbl entries")))
 
 
 def test_the_labelling_page_is_served(start, port):

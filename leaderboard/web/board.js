@@ -1,171 +1,141 @@
-// The ranked table, its chart, and the panel for one entry or two.
-import { ask, download, make, within } from "./dom.js";
+// The leaderboard's page. It asks the server for what its address names, draws the answer, and keeps asking.
+import { current, go, linkTo, onChange, ticked } from "./address.js";
+import { drawCharts } from "./charts.js";
+import { ask, download } from "./dom.js";
+import { connectGuide, drawTexts } from "./guide.js";
+import { connectPanel, drawPanel } from "./panel.js";
+import { $, fill, fitTables } from "./parts.js";
+import { drawRanks, showMore, visibleRows } from "./ranks.js";
+import { connectSubmit, drawSubmit } from "./submit.js";
 
-const $ = within("board");
-const PAGE = 50;
-const COLOURS = ["#2f7de1", "#e07b1a", "#24a060", "#a356d6", "#e5484d", "#12a5b8", "#b09a10", "#888888"];
-const view = { config: "mean", frames: "all", difficulty: "all", metric: "f" };
-const picked = new Set();
-let table = null;
-let sort = { key: "rank", sign: 1 };
-let shown = PAGE;
+const ASK_EVERY = 2000; // milliseconds
+const GIVE_UP_AFTER = 30000;
+const TABS = ["board", "guide", "submit", "about"];
+let board = null; // the server's latest answer
+let answered = null; // the question that it answers, as JSON
+let failure = null; // why the latest request brought nothing
 let requests = 0;
+let timer = null;
 
-const percent = (value) => (value == null ? "–" : (100 * value).toFixed(2).replace("-0.00", "0.00"));
-const span = (interval) => (interval ? interval.map(percent).join(" to ") : "");
-const metricName = () => ({ ...table.metrics, ...table.whole })[view.metric];
+function question() {
+  const { config, frames, difficulty, metric, entry } = current();
+  return { view: { config, frames, difficulty, metric }, ids: entry ? [entry] : ticked().length === 2 ? ticked() : [] };
+}
 
-async function attempt(action) {
-  try {
-    await action();
-    $("#problem").hidden = true;
-  } catch (error) {
-    Object.assign($("#problem"), { hidden: false, textContent: error.message });
+const isAnswered = () => answered === JSON.stringify(question());
+
+// The view that was asked for, unless the server has put another in its place.
+const chosenView = () => (isAnswered() ? board.view : question().view);
+
+const exists = (metric, { frames, difficulty }) => (frames === "all" || metric.by_frames) && (difficulty === "all" || metric.by_difficulty);
+
+function drawChoices() {
+  const view = chosenView();
+  const named = (names) => names.map((name) => [name, name]);
+  const options = {
+    config: [["mean", "Mean of configs"], ...named(board.configs)],
+    metric: Object.entries(board.metrics).map(([name, metric]) => [name, metric.title, !exists(metric, view)]),
+    frames: [["all", "All frames"], ["first", "First frame"]],
+    difficulty: [["all", "All videos"], ...named(board.difficulties)],
+  };
+  for (const [name, choices] of Object.entries(options)) fill($(`#view [name=${name}]`), choices, view[name]);
+  if ($("#view input").value !== current().search) $("#view input").value = current().search;
+}
+
+function hint(rows) {
+  if (!board.rows.length) return "No entries yet. “Take part” shows how to make the first.";
+  const { title, sign } = board.metrics[board.view.metric];
+  return [
+    `${rows.length} of ${board.rows.length} entries. ${title} in percent${sign < 0 ? ", where lower is better," : ""} on ${board.scope}, labels ${board.fingerprint}.`,
+    board.origin,
+    board.configs.length > 1 ? "Drop is from raw to the worst of the others." : "",
+    "Open a name for its detail; tick two to compare them.",
+  ].join(" ");
+}
+
+function drawResults() {
+  const rows = visibleRows(board);
+  const waiting = board.rows.filter((row) => row.status === "waiting").length;
+  $("#waiting").hidden = !waiting;
+  $("#waiting").textContent = `Ranks may change: ${waiting} of ${board.rows.length} entries are still to be scored on the present labels.`;
+  drawRanks(board, rows);
+  drawCharts(board, rows);
+  $("#hint").textContent = hint(rows);
+  const isNewPanel = drawPanel(board.panel, JSON.parse(answered).ids);
+  fitTables();
+  if (isNewPanel) {
+    $("#panel").focus({ preventScroll: true });
+    $("#panel .heading").scrollIntoView({ block: "center" });
   }
 }
 
-function columns() {
-  const figure = (key, title, value, style) => ({ key, title, value, style, cell: (row) => percent(value(row)), first: -1 });
-  return [
-    { key: "rank", title: "#", value: (row) => row.rank, cell: (row) => String(row.rank ?? "–") },
-    { key: "name", title: "Entry", value: (row) => row.name, cell: nameCell, style: "left name" },
-    figure("score", `${view.config === "mean" ? "Mean" : view.config} ${metricName()}`, (row) => row.score, "score"),
-    { key: "interval", title: "95% interval", value: (row) => row.interval?.[0], cell: (row) => span(row.interval), style: "muted wide", first: -1 },
-    ...table.configs.map((config) => figure(`in-${config}`, config, (row) => row.configs[config])),
-    figure("drop", "Drop", (row) => row.drop),
-    { key: "date", title: "Date", value: (row) => row.date, cell: (row) => row.date, style: "muted wide", first: -1 },
-  ];
+function showProblem(message) {
+  Object.assign($("#problem"), { hidden: !message, textContent: message ?? "" });
 }
 
-function nameCell(row) {
-  const tags = [row.reference && "reference", row.status !== "scored" && row.status].filter(Boolean);
-  return [make("button", { onclick: () => attempt(() => showDetail(row.id)) }, row.name), ...tags.map((tag) => make("span", { class: "tag" }, tag))];
-}
-
-// A missing value stays last, whichever way a column is sorted.
-function visibleRows() {
-  const words = $("input[type=search]").value.trim().toLowerCase();
-  const { value } = columns().find((column) => column.key === sort.key) ?? columns()[0];
-  const order = (a, b) => (a == null || b == null ? (a == null) - (b == null) : sort.sign * (typeof a === "string" ? a.localeCompare(b) : a - b));
-  return table.rows.filter((row) => `${row.name} ${row.data} ${row.id}`.toLowerCase().includes(words)).sort((a, b) => order(value(a), value(b)));
-}
-
-function drawTable() {
-  const rows = visibleRows();
-  const all = columns();
-  const heading = (column) => {
-    const onclick = () => {
-      sort = { key: column.key, sign: sort.key === column.key ? -sort.sign : (column.first ?? 1) };
-      drawTable();
-    };
-    const direction = sort.key === column.key && (sort.sign > 0 ? "ascending" : "descending");
-    return make("th", { class: column.style, "aria-sort": direction }, make("button", { onclick }, column.title));
-  };
-  const tick = (row) => make("input", { type: "checkbox", checked: picked.has(row.id), "aria-label": `Compare ${row.name}`, onchange: () => pick(row.id) });
-  const line = (row) => make("tr", {}, all.map((column) => make("td", { class: column.style }, column.cell(row))), make("td", {}, tick(row)));
-  $("#ranks thead").replaceChildren(make("tr", {}, all.map(heading), make("th", {}, "Compare")));
-  $("#ranks tbody").replaceChildren(...rows.slice(0, shown).map(line));
-  $("#more").hidden = rows.length <= shown;
-  $("#hint").textContent = table.rows.length
-    ? `${rows.length} of ${table.rows.length} entries, in percent, on labels ${table.fingerprint}. ${table.origin} Drop is from raw to the worst of the others. Click a name for its detail; tick two to compare them.`
-    : "No entries yet. The Submit tab takes the first.";
-  drawChart(rows.filter((row) => row.drop != null).slice(0, COLOURS.length));
-}
-
-function drawChart(rows) {
-  $("#chart").hidden = !rows.length;
-  if (!rows.length) return;
-  const low = Math.min(0.9, Math.floor(10 * Math.min(...rows.flatMap((row) => Object.values(row.configs)))) / 10);
-  const x = (index) => 60 + (index * 340) / (table.configs.length - 1);
-  const y = (value) => 12 + (200 * (1 - value)) / (1 - low);
-  const ticks = [0, 1, 2, 3, 4].map((step) => low + (step * (1 - low)) / 4);
-  const grid = ticks.flatMap((tick) => [
-    make("path", { d: `M44 ${y(tick)}H420`, stroke: "#8884" }),
-    make("text", { x: 38, y: y(tick) + 4, "text-anchor": "end" }, String(+(100 * tick).toFixed(1))),
-  ]);
-  const names = table.configs.map((config, index) => make("text", { x: x(index), y: 234, "text-anchor": "middle" }, config));
-  const lines = rows.flatMap((row, number) => {
-    const points = table.configs.map((config, index) => [x(index), y(row.configs[config])]);
-    const dots = points.map(([cx, cy]) => make("circle", { cx, cy, r: 3.5, fill: COLOURS[number] }, make("title", {}, row.name)));
-    return [make("path", { d: `M${points.join("L")}`, fill: "none", stroke: COLOURS[number], "stroke-width": 2 }), ...dots];
-  });
-  const legend = rows.map((row, number) => make("p", {}, make("i", { style: `background:${COLOURS[number]}` }), row.name));
-  const title = `${metricName()} by config`;
-  const picture = make("svg", { viewBox: "0 0 430 244", role: "img", "aria-label": title }, grid, names, lines);
-  $("#chart").replaceChildren(make("h3", {}, title), make("div", { class: "plot" }, picture, make("div", { class: "legend" }, legend)));
-}
-
-function grid([header, ...rows]) {
-  const line = (tag) => (cells) => make("tr", {}, cells.map((cell, index) => make(tag, { class: !index && "left" }, cell)));
-  return make("div", { class: "scroll" }, make("table", {}, line("th")(header), rows.map(line("td"))));
-}
-
-function showPanel(title, ...content) {
-  const close = make("button", { class: "button", onclick: () => ($("#panel").hidden = true) }, "Close");
-  $("#panel").replaceChildren(close, make("h3", {}, title), ...content.filter(Boolean));
-  $("#panel").hidden = false;
-  $("#panel").scrollIntoView({ block: "nearest" });
-}
-
-async function showDetail(id) {
-  const { entry, tables, provenance } = await ask("detail", id);
-  showPanel(
-    entry.name,
-    make("p", {}, entry.description),
-    entry.training_data && make("p", {}, `Training data: ${entry.training_data}`),
-    /^https?:\/\//.test(entry.link) && make("p", {}, make("a", { href: entry.link, rel: "noreferrer nofollow", target: "_blank" }, entry.link)),
-    ...tables.map(grid),
-    make("p", { class: "muted" }, `Entry ${entry.id}. ${provenance}`),
-  );
-}
-
-function pick(id) {
-  if (!picked.delete(id)) picked.add(id);
-  if (picked.size > 2) picked.delete([...picked][0]);
-  drawTable();
-  if (picked.size === 2) attempt(showComparison);
-}
-
-async function showComparison() {
-  const names = [...picked].map((id) => table.rows.find((row) => row.id === id).name);
-  const { verdict, overall, configs } = await ask("compare", [...picked]);
-  const line = ([name, d]) => [name, percent(d.a), percent(d.b), percent(d.difference), span(d.interval), d.p_value.toPrecision(2)];
-  showPanel(verdict, grid([["All-frame F", ...names, "Difference", "95% interval", "p"], ...Object.entries({ ...configs, mean: overall }).map(line)]));
-}
-
-function fillChoices() {
-  const partial = view.frames !== "all" || view.difficulty !== "all";
-  const fill = (name, options) => {
-    const choices = options.map(([value, text, disabled = false]) => make("option", { value, disabled, selected: view[name] === value }, text));
-    $(`select[name=${name}]`).replaceChildren(...choices);
-  };
-  fill("config", [["mean", "Mean of all configs"], ...table.configs.map((config) => [config, config])]);
-  fill("difficulty", [["all", "All videos"], ...table.difficulties.map((level) => [level, level])]);
-  fill("metric", [...Object.entries(table.metrics), ...Object.entries(table.whole).map((pair) => [...pair, partial])]);
+function draw() {
+  const tab = TABS.includes(current().tab) ? current().tab : "board";
+  for (const section of $(".tx").querySelectorAll("section")) section.hidden = !board || section.dataset.section !== tab;
+  if (board) {
+    // Figures are never left under choices that they do not belong to.
+    $("#results").hidden = $("#csv").disabled = Boolean(failure) && !isAnswered();
+    $("#results").ariaBusy = !isAnswered();
+    drawTexts(board.texts);
+    drawSubmit(board);
+    drawChoices();
+    if (tab === "board") drawResults();
+  }
+  for (const link of $(".tx").querySelectorAll("a[data-tab]")) {
+    Object.assign(link, { href: linkTo({ tab: link.dataset.tab }), ariaCurrent: link.dataset.tab === tab ? "page" : null });
+  }
+  showProblem(failure ?? (isAnswered() && tab === "board" ? board.problem : null));
 }
 
 async function refresh() {
-  const request = ++requests;
-  const answer = await ask("table", view);
+  clearTimeout(timer);
+  const [request, asked, earlierFailure] = [++requests, question(), failure];
+  const seen = isAnswered() ? board.revision : null;
+  const { answer, error } = await ask("board", { ...asked, seen }, AbortSignal.timeout(GIVE_UP_AFTER)).then((answer) => ({ answer }), (error) => ({ error }));
   if (request !== requests) return;
-  table = answer;
-  fillChoices();
-  drawTable();
-  if (table.rows.some((row) => row.status === "waiting")) setTimeout(() => request === requests && attempt(refresh), 2000);
+  if (!document.hidden) timer = setTimeout(refresh, ASK_EVERY);
+  if (answer) [board, answered] = [answer, JSON.stringify(asked)];
+  failure = !error ? null : error.kind ? error.message : "The board does not answer, so this page may be out of date. It keeps trying.";
+  if (answer || failure !== earlierFailure) draw();
 }
 
-for (const select of document.querySelectorAll("#board select")) {
+function attempt(action) {
+  action().catch((error) => {
+    showProblem((failure = error.kind ? error.message : "The board does not answer. Try again."));
+    $("#problem").scrollIntoView({ block: "nearest" });
+  });
+}
+
+for (const select of $("#view").querySelectorAll("select")) {
   select.onchange = () => {
-    view[select.name] = select.value;
-    if (view.metric in table.whole && (view.frames !== "all" || view.difficulty !== "all")) view.metric = "f";
-    attempt(refresh);
+    const view = { ...chosenView(), [select.name]: select.value };
+    const metric = board.metrics[view.metric];
+    go({ ...view, metric: metric && exists(metric, view) ? view.metric : "f" });
   };
 }
-$("input[type=search]").oninput = () => table && drawTable();
+$("#view input").oninput = ({ target }) => go({ search: target.value }, { replace: true });
 $("#more").onclick = () => {
-  shown += 4 * PAGE;
-  drawTable();
+  showMore();
+  draw();
 };
-$("#csv").onclick = () => attempt(async () => download("leaderboard.csv", await ask("csv", { view, ids: visibleRows().map((row) => row.id) })));
-window.addEventListener("textrbl-changed", () => attempt(refresh));
-attempt(refresh);
+$("#csv").onclick = () =>
+  attempt(async () => {
+    const { view } = board;
+    const text = await ask("csv", { view, ids: visibleRows(board).map((row) => row.id) });
+    download(`leaderboard-${view.metric}-${view.config}-${view.frames}-frames-${view.difficulty}-videos.csv`, text);
+  });
+connectGuide(attempt);
+connectPanel(refresh);
+connectSubmit(refresh);
+onChange(() => {
+  draw();
+  if (!isAnswered()) refresh();
+});
+addEventListener("resize", fitTables);
+addEventListener("online", refresh);
+document.addEventListener("visibilitychange", () => document.hidden || refresh());
+refresh();

@@ -15,11 +15,13 @@ export function make(tag, attributes = {}, ...children) {
   return node;
 }
 
-export async function ask(name, argument = {}) {
-  const response = await fetch(`textrbl/${name}`, { method: "POST", body: JSON.stringify(argument) });
-  const answer = await response.json().catch(() => ({ error: `The server answered ${response.status}.` }));
-  if (!response.ok) throw Object.assign(new Error(answer.error), { kind: answer.kind });
-  return answer;
+// The answer of one of the page's routes to a value, or to a FormData. An error has a `kind` only if the server refused.
+export async function ask(name, argument = {}, signal = undefined) {
+  const body = argument instanceof FormData ? argument : JSON.stringify(argument);
+  const response = await fetch(`textrbl/${name}`, { method: "POST", body, signal });
+  if (response.ok) return response.json();
+  const { error = `The server answered ${response.status}.`, kind } = await response.json().catch(() => ({}));
+  throw Object.assign(new Error(error), { kind });
 }
 
 export function download(name, text) {

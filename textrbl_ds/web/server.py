@@ -2,7 +2,9 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import closing
 from dataclasses import dataclass
+from http.client import HTTPConnection
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -10,61 +12,42 @@ from urllib.parse import urlsplit
 import gradio as gr
 import msgspec
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import Headers, MutableHeaders
 from starlette.middleware import Middleware
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import Route
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from textrbl_ds.defaults import LOOPBACK
 from textrbl_ds.errors import InputError
+from textrbl_ds.web.guard import POLICY, Guard, limited
 
 MAX_REQUEST_BYTES = 20_000_000
-_POLICY = "default-src 'self' 'unsafe-inline' 'unsafe-eval' data: blob:"
-# Gradio's routes for fetching files and URLs. Our pages make their downloads in the browser.
-_CLOSED = ("/file=", "/file/", "/proxy=", "/stream/", "/deep_link", "/runs", "/run-history")
 _HERE = Path(__file__).parent
 
 
-@dataclass(frozen=True)
-class _Guard:
-    app: ASGIApp
-    local: bool
+def error_response(error: Exception) -> Response:
+    """Bad input, as `ask` in dom.js and the leaderboard's client expect it."""
+    body = msgspec.json.encode({"error": str(error), "kind": type(error).__name__})
+    return Response(body, 400, media_type="application/json")
 
-    def _refuses(self, scope: Scope) -> bool:
-        """A local page answers only to its own name and origin, so that no other site can use it through a browser."""
-        headers = Headers(scope=scope)
-        host, origin = headers.get("host", ""), headers.get("origin")
-        foreign = host.rsplit(":", 1)[0] not in (LOOPBACK, "localhost") or (
-            origin is not None and urlsplit(origin).netloc != host
-        )
-        return (self.local and foreign) or any(part in scope["path"] for part in _CLOSED)
 
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        async def with_policy(message: Message) -> None:
-            if message["type"] == "http.response.start":
-                MutableHeaders(scope=message)["Content-Security-Policy"] = _POLICY
-            await send(message)
-
-        refused = scope["type"] == "http" and self._refuses(scope)
-        await (PlainTextResponse("Forbidden", 403) if refused else self.app)(scope, receive, with_policy)
+def json_response(work: Callable[[], object]) -> Response:
+    """What `work` returns, or the bad input that it raises."""
+    try:
+        return Response(msgspec.json.encode(work()), media_type="application/json")
+    except (InputError, OSError, msgspec.DecodeError) as error:
+        return error_response(error)
 
 
 def json_route(name: str, function: Callable[[Any], object], argument: type) -> Route:
     """`POST /textrbl/NAME`, whose body is an `argument`. Bad input comes back as `{"error": ...}`."""
 
-    def answer(body: bytes) -> Response:
-        try:
-            result, status = function(msgspec.json.decode(body, type=argument)), 200
-        except (InputError, OSError, msgspec.DecodeError) as error:
-            result, status = {"error": str(error), "kind": type(error).__name__}, 400
-        return Response(msgspec.json.encode(result), status, media_type="application/json")
-
     async def endpoint(request: Request) -> Response:
-        if int(request.headers.get("content-length", MAX_REQUEST_BYTES + 1)) > MAX_REQUEST_BYTES:
-            return PlainTextResponse("Too large", 413)
-        return await run_in_threadpool(answer, await request.body())
+        try:
+            body = await limited(request, MAX_REQUEST_BYTES, "The request is too large.").body()
+        except InputError as error:
+            return error_response(error)
+        return await run_in_threadpool(json_response, lambda: function(msgspec.json.decode(body, type=argument)))
 
     return Route(f"/textrbl/{name}", endpoint, methods=["POST"])
 
@@ -100,10 +83,34 @@ class Server:
         self.blocks.close(verbose=False)
 
 
+def _is_guarded(url: str) -> bool:
+    """Whether our own server's file route is answered by `Guard`, as it is if Gradio took the middleware."""
+    with closing(HTTPConnection(urlsplit(url).netloc, timeout=60)) as connection:
+        connection.request("GET", "/gradio_api/file=README.md")
+        response = connection.getresponse()
+        return response.status == 403 and response.getheader("Content-Security-Policy") == POLICY
+
+
 def launch(
-    blocks: gr.Blocks, routes: Sequence[Route], folder: Path, host: str, port: int | None, max_file_size: int = 0
+    blocks: gr.Blocks,
+    routes: Sequence[Route],
+    folder: Path,
+    host: str,
+    port: int | None,
+    max_file_size: int = 0,
+    behind_proxy: bool = False,
 ) -> Server:
-    """Serve `blocks` with the styles and scripts in `folder`; without `port`, on the first free one from 7860."""
+    """Serve `blocks` and `routes`, and return.
+
+    Args:
+        blocks: The page.
+        routes: Its own, under `/textrbl/`.
+        folder: Has its styles and scripts.
+        host: The address to listen on.
+        port: By default the first free one from 7860.
+        max_file_size: The bytes that `gradio_client` may upload.
+        behind_proxy: Answer to any name, even on 127.0.0.1.
+    """
     theme = gr.themes.Base(
         primary_hue="blue", font=["system-ui", "sans-serif"], font_mono=["ui-monospace", "monospace"]
     )
@@ -128,9 +135,13 @@ def launch(
             css_paths=[*_HERE.glob("*.css"), *folder.glob("*.css")],
             app_kwargs={
                 "routes": [*routes, _script_route(folder)],
-                "middleware": [Middleware(_Guard, local=host == LOOPBACK)],
+                "middleware": [Middleware(Guard, local=host == LOOPBACK and not behind_proxy)],
             },
         )
     except OSError:
         raise InputError(f"Port {port or 7860} on {host} cannot be used. Choose another with --port.") from None
-    return Server(url, blocks)
+    server = Server(url, blocks)
+    if not _is_guarded(url):
+        server.close()
+        raise InputError(f"Gradio {gr.__version__} would serve files past textrbl's guard. Install another version.")
+    return server
