@@ -13,7 +13,7 @@ MIN_INSIDE = 0.6  # of a word's area, in its line
 # Of a line's area, what its words cover together: less is a box around a scene, and more is words on top of each other.
 MIN_COVER, MAX_COVER = 0.25, 1.3
 # What deserves a note: this share of the truths, and of the misses.
-MIN_OF_TRUTHS, MIN_OF_MISSES = 0.05, 0.2
+MIN_OF_TRUTHS, MIN_OF_MISSES = 0.1, 0.25
 
 
 class Cuts(NamedTuple):

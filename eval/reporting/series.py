@@ -49,26 +49,30 @@ def _configs(experiment: Experiment) -> dict[str, ConfigScores]:
     return {name: found[name] for name in experiment.configs}
 
 
+def families(degradations: Mapping[str, tuple[Step, ...]]) -> dict[Family, dict[float, str]]:
+    """From each config's steps, the names of each family's configs by their dose."""
+    found: dict[Family, dict[float, str]] = defaultdict(dict)
+    for name, steps in degradations.items():
+        for place, step in enumerate(steps):
+            found[Family(steps[:place], step.kind, steps[place + 1 :])][step.dose] = name
+    return found
+
+
 def _families(configs: Mapping[str, ConfigScores]) -> dict[Family, dict[float, str]]:
-    """Each family's configs by their dose."""
-    families: dict[Family, dict[float, str]] = defaultdict(dict)
-    for name, scores in configs.items():
-        for place, step in enumerate(steps := scores.degradations):
-            families[Family(steps[:place], step.kind, steps[place + 1 :])][step.dose] = name
-    return families
+    return families({name: scores.degradations for name, scores in configs.items()})
 
 
 def _by_dose(experiment: Experiment, kind: str | None) -> Series:
     """Without `kind`, along the degradation that has the most doses."""
     configs = _configs(experiment)
-    if not (families := _families(configs)):
+    if not (related := _families(configs)):
         raise InputError("--against dose: no config that was scored has a dose. Build some, such as shake4px,shake8px.")
-    kind = kind or max(families, key=lambda family: len(families[family])).kind
-    families = {family: doses for family, doses in families.items() if family.kind == kind}
-    if any(len(doses) > 1 for doses in families.values()):
-        families = {family: doses for family, doses in families.items() if len(doses) > 1}
+    kind = kind or max(related, key=lambda family: len(related[family])).kind
+    related = {family: doses for family, doses in related.items() if family.kind == kind}
+    if any(len(doses) > 1 for doses in related.values()):
+        related = {family: doses for family, doses in related.items() if len(doses) > 1}
     lines = []
-    for family, doses in families.items():
+    for family, doses in related.items():
         members = {f"{dose:g}": name for dose, name in doses.items()}
         rest = (*family.before, *family.after)
         # A config whose doses are unknown has no steps either, but it is not Raw.
@@ -77,7 +81,7 @@ def _by_dose(experiment: Experiment, kind: str | None) -> Series:
         for method, result in experiment.methods.items():
             points = {tick: result.configs[name] for tick, name in members.items() if name in result.configs}
             lines.append(Line(method, family.name(next(iter(doses.values()))), points))
-    ticks = [f"{dose:g}" for dose in sorted({dose for doses in families.values() for dose in doses})]
+    ticks = [f"{dose:g}" for dose in sorted({dose for doses in related.values() for dose in doses})]
     unit = re.search(rf"\b{re.escape(kind)}[0-9.]+([a-z]+)", " ".join(configs))
     return Series(f"Dose of {kind}" + (f" ({unit[1]})" if unit else ""), [NO_DOSE, *ticks], lines)
 
@@ -135,11 +139,11 @@ def series_of(experiment: Experiment, against: str | None = None) -> Series:
     By default along a dose if one has several values, or else along smear if a config has it, or else along height.
     """
     configs = _configs(experiment)
-    families = _families(configs)
+    related = _families(configs)
     if against is None:
         smeared = any("smear" in scores.breakdowns for scores in configs.values())
-        against = "dose" if any(len(doses) > 1 for doses in families.values()) else "smear" if smeared else "height"
-    one_of("--against choice", against, dict.fromkeys((*AXES, *(family.kind for family in families))))
+        against = "dose" if any(len(doses) > 1 for doses in related.values()) else "smear" if smeared else "height"
+    one_of("--against choice", against, dict.fromkeys((*AXES, *(family.kind for family in related))))
     if against in ("smear", "height"):
         found = _by_bin(experiment, against)
     else:
