@@ -14,10 +14,13 @@ BENCHMARKS = (
     "labels",
     "scoring",
     "detectors",
+    "spotting",
     "captions",
+    "formats",
     "commands",
     "reading",
     "pages",
+    "leaderboard",
 )
 
 if __name__ == "__main__":

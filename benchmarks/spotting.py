@@ -1,10 +1,11 @@
-"""`spot` beside RapidOCR with the same two models on every frame, on filmed photographs.
+"""`spot` beside RapidOCR with the same two models frame by frame, on filmed photographs.
 
 pip install --no-deps rapidocr && pip install pyclipper shapely omegaconf colorlog six tqdm requests
 python benchmarks/spotting.py
 """
 
 import re
+import shutil
 import sys
 
 import numpy as np
@@ -15,8 +16,10 @@ from textrbl_ds import Boxes, geometry, read_boxes
 from textrbl_ds.builder.sources.finding import labelled_photographs
 
 FRAMES = 60
-# Which photographs, by sorted name. Those that were tuned on are 7 modulo 70, and 3 modulo 40.
-HELD_OUT = {"icdar2015": slice(22, None, 110), "icdar2003": slice(18, None, 60)}
+# Which photographs, by sorted name. Those that were tuned on have odd places, or multiples of 7 in icdar2015.
+HELD_OUT = {"icdar2015": slice(22, None, 42), "icdar2003": slice(18, None, 32)}
+# The peer keeps nothing from frame to frame, so some of its frames tell its accuracy on many clips.
+SAMPLED, TIMED = 10, 5  # every so many frames, and every so many clips
 # Its own pipeline and defaults, with OpenCV's decoder.
 PEER = """
 import json, sys, cv2
@@ -26,7 +29,7 @@ engine, records = RapidOCR(params={"Global.log_level": "error"}), []
 for path in sorted(Path(sys.argv[1]).glob("*.mp4")):
     video, frame = cv2.VideoCapture(str(path)), 0
     while (picture := video.read()[1]) is not None:
-        found = engine(picture)
+        found = engine(picture) if frame % int(sys.argv[3]) == int(sys.argv[3]) // 2 else None
         for quad, text in zip(found.boxes, found.txts) if getattr(found, "txts", None) else ():
             records.append({"video_id": path.stem, "frame": frame, "quad": quad.ravel().tolist(), "text": text})
         frame += 1
@@ -80,12 +83,26 @@ def truth_of(folder, kind):
     return Boxes.concat([read_boxes(file) for file in sorted((folder / "truth" / kind).iterdir())])
 
 
-def reading_row(folder, kind):
-    ours, peers = folder / f"{kind}-ours.json", folder / f"{kind}-peer.json"
-    costs = once(*TEXTRBL, "spot", folder / kind, "--out", ours), once(sys.executable, "-c", PEER, folder / kind, peers)
-    figures = [scores(truth_of(folder, kind), read_boxes(file)) for file in (ours, peers)]
-    cells = [f"{read:.3f} / {precision:.3f}" for read, precision in figures]
-    return [kind, *cells, *costs, f"{costs[1].seconds / costs[0].seconds:.1f}x"]
+def compared(clips, truth, step):
+    """Both programs' figures on every `step`th frame of the videos in `clips`, and their costs."""
+    files = clips.with_suffix(".ours.json"), clips.with_suffix(".peer.json")
+    costs = once(*TEXTRBL, "spot", clips, "--out", files[0]), once(sys.executable, "-c", PEER, clips, files[1], step)
+    truth = truth[truth.frame % step == step // 2].of_videos(video.stem for video in clips.iterdir())
+    return ["{:.3f} / {:.3f}".format(*scores(truth, read_boxes(file))) for file in files], costs
+
+
+def accuracy(folder):
+    rows = [[kind, *compared(folder / kind, truth_of(folder, kind), SAMPLED)[0]] for kind in KINDS]
+    show(f"Words read / precision, on every {SAMPLED}th frame", ["Clips", "spot", "RapidOCR"], rows)
+
+
+def speed(folder):
+    (timed := folder / "timed").mkdir(exist_ok=True)
+    clips = [shutil.copy(video, timed) for video in sorted((folder / "sharp").iterdir())[::TIMED]]
+    figures, costs = compared(timed, truth_of(folder, "sharp"), 1)
+    rows = [[name, *cells] for name, *cells in zip(("spot", "RapidOCR"), figures, costs)]
+    title = f"Every frame of {len(clips)} sharp clips: {costs[1].seconds / costs[0].seconds:.1f} times as fast"
+    show(title, ["", "Words read / precision", "Cost"], rows)
 
 
 def length_rows(folder, name, photograph):
@@ -97,9 +114,8 @@ def length_rows(folder, name, photograph):
 def main():
     with scratch() as folder:
         chosen = filmed(folder, HELD_OUT)
-        once(*TEXTRBL, "spot", folder / "lr", "--out", folder / "compiled.json")
-        header = ["Clips", "spot: read / precision", "RapidOCR", "spot's cost", "RapidOCR's", "Speed"]
-        show(f"{len(chosen)} clips of {FRAMES} frames", header, [reading_row(folder, kind) for kind in KINDS])
+        accuracy(folder)
+        speed(folder)
         show("One clip", ["Frames", "spot"], list(length_rows(folder, *next(iter(chosen.items())))))
 
 

@@ -96,6 +96,7 @@ class OnnxModel:
         file, providers = _model_file(name), _providers(device, onnxruntime.get_available_providers())
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = parallel.cores()
+        options.enable_mem_pattern = False  # it would plan a further block of memory for every size of input
         # Idle threads that spin would take the cores from decoding and tracking.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         try:

@@ -24,7 +24,7 @@ WEIGHTS, SETTINGS = "inference.onnx", "inference.yml"
 SHORT_SIDE, MAX_SIDE = 736, 1920  # PP-OCR enlarges a frame to the first; the second bounds its memory
 STEP = 8  # crop pixels for each of the reader's time steps
 LIKELY_SPACE, WIDE_GAP = 0.1, 2.5  # a probability, and a multiple of the usual step from letter to letter
-PADDING = 32  # crop pixels of mid-grey after a line, as there were in training
+PADDING = 48  # crop pixels of mid-grey after a line, as there were in training
 
 
 @dataclass(frozen=True)
@@ -110,6 +110,7 @@ class PpocrReader:
     """Greedy CTC decoding of each crop alone, so that a reading never depends on what else is in the frame."""
 
     thread_safe = True
+    margin = 0.2  # a detector's box often cuts into the first or the last letter
 
     def __init__(self, device: str | None = None) -> None:
         weights, self._settings = model_files(READER)
@@ -121,8 +122,7 @@ class PpocrReader:
 
     def _planes(self, crop: Pixels) -> Array:
         width = _width(crop)
-        # Few distinct widths let ONNX Runtime reuse its plans.
-        planes = np.zeros((1, 3, CROP_HEIGHT, -(-(width + PADDING) // 32) * 32), np.float32)
+        planes = np.zeros((1, 3, CROP_HEIGHT, (width + PADDING) // STEP * STEP), np.float32)
         planes[0, :, :, :width] = cv2.resize(crop, (width, CROP_HEIGHT)).transpose(2, 0, 1)[::-1] / 127.5 - 1
         return planes
 

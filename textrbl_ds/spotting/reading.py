@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from textrbl_ds._util.arrays import Floats, Pixels
-from textrbl_ds.spotting.crops import rectified, sides
+from textrbl_ds.spotting.crops import rectified, sides, widened
 from textrbl_ds.spotting.detection import Detections, Detector
 from textrbl_ds.video.frames import Frame
 
@@ -29,7 +29,8 @@ class Reading:
     weakest: float | None = None
 
 
-# From upright RGB crops, `CROP_HEIGHT` pixels high, to a reading of each.
+# From upright RGB crops, `CROP_HEIGHT` pixels high, to a reading of each. One that has a `margin` sees so many heights
+# more at each end of a line.
 Reader = Callable[[Sequence[Pixels]], list[Reading]]
 
 
@@ -40,7 +41,12 @@ def turned(quad: Floats, quarters: int) -> Floats:
 
 def read_as_given(rgb: Pixels, quads: Sequence[Floats], reader: Reader) -> list[Reading]:
     """Each quad's text, taking its first corner as the text's top left."""
-    return reader([rectified(rgb, quad, CROP_HEIGHT) for quad in quads]) if len(quads) else []
+    margins = [getattr(reader, "margin", 0) * height / max(width, 1) for width, height in map(sides, quads)]
+    crops = [rectified(rgb, widened(quad, margin, 0), CROP_HEIGHT) for quad, margin in zip(quads, margins)]
+    return [
+        replace(reading, places=reading.places and [place * (1 + 2 * margin) - margin for place in reading.places])
+        for reading, margin in zip(reader(crops) if crops else [], margins)
+    ]
 
 
 def read_any_way(rgb: Pixels, quads: Floats, reader: Reader) -> list[tuple[Floats, Reading]]:

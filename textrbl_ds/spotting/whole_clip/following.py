@@ -1,5 +1,7 @@
 """Following a track from one of its frames, forwards or backwards, for as long as it is seen."""
 
+from functools import cache
+
 import numpy as np
 
 from textrbl_ds import geometry
@@ -28,6 +30,14 @@ def is_whole(quad: Floats, size: geometry.Size) -> bool:
     """Whether nearly all of it is in the frame."""
     box = geometry.bounds(quad)
     return bool(geometry.area(geometry.clip(box, size)) > 0.9 * geometry.area(box))
+
+
+@cache
+def load_kernels() -> None:
+    """Track something once. That takes half a second, which is better spent while the first frames decode."""
+    frame = Frame(np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8))
+    box = np.array([16.0, 24, 32, 16])
+    Planar(frame, box, geometry.quads_of(box)).update(frame)
 
 
 class Following:

@@ -1,6 +1,6 @@
 """The two passes over a video: forwards to detect, read and follow; then backwards from each track's best frame."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -12,12 +12,12 @@ from textrbl_ds.spotting.crops import sides
 from textrbl_ds.spotting.detection import Detections, Detector
 from textrbl_ds.spotting.reading import Reader, Reading, read_any_way, read_as_given, turned
 from textrbl_ds.spotting.whole_clip import fusion
-from textrbl_ds.spotting.whole_clip.following import Following, is_whole
+from textrbl_ds.spotting.whole_clip.following import Following, is_whole, load_kernels
 from textrbl_ds.spotting.whole_clip.tracks import SURE, TextTrack
 from textrbl_ds.spotting.whole_clip.voting import is_part, letters
 from textrbl_ds.spotting.whole_clip.windows import Window, windows_of, with_scenes
 from textrbl_ds.tracking.trackers.planar import LOCKED
-from textrbl_ds.video.base import Video
+from textrbl_ds.video.base import Video, WrappedVideo
 from textrbl_ds.video.frames import Frame
 
 SAME_LINE = 0.6  # IoU from which a detection is of a track's line
@@ -126,6 +126,27 @@ def _holds(following: Following, part: Floats) -> bool:
     return alike_in_size and following.track.is_settled and following.jolt is None and following.match >= LOCKED
 
 
+class KeepingTheEnd(WrappedVideo):
+    """The backward pass begins with the frames on which the forward pass ended, so those are not decoded again."""
+
+    def __init__(self, source: Video, stop: int) -> None:
+        super().__init__(source)
+        self._first_kept, self._kept = stop - HELD, list[Frame]()
+
+    def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        for frame in self.source.frames(start, stop):
+            if frame.index >= self._first_kept:
+                self._kept.append(frame)
+            yield frame
+
+    def frames_reversed(self, start: int, stop: int, most: int | None = None) -> Iterator[Frame]:
+        while self._kept:
+            if (frame := self._kept.pop()).index < stop:
+                stop = frame.index
+                yield frame
+        yield from self.source.frames_reversed(start, stop, most)
+
+
 def _detected(window: Window, detector: Detector) -> Detections:
     frame = window.sharpest
     if max(frame.size) > fusion.MAX_FRAME_SIDE or len(window.frames) < fusion.FEWEST_VIEWS:
@@ -142,6 +163,7 @@ def forwards(
     windows = windows_of(video.frames(frames.start, frames.stop), len(frames), video.fps)
     # The next window is decoded and detected while this one is followed and read.
     with parallel.read_ahead(((window, _detected(window, detector)) for window in windows), 1) as detected:
+        load_kernels()
         for window, found in detected:
             state.take(window, found)
             advance(len(window.frames))

@@ -35,6 +35,7 @@ class Spotter:
 
         `advance` is told of as many frames as there are.
         """
+        video = passes.KeepingTheEnd(video, frames.stop)
         found, looked_at = passes.forwards(
             video, frames, self.detector, self.reader, lambda done: advance(FORWARD_SHARE * done)
         )

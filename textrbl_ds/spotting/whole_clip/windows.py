@@ -10,7 +10,7 @@ from textrbl_ds._util.arrays import Array
 from textrbl_ds.tracking.scene import SceneMotion
 from textrbl_ds.video.frames import Frame
 
-SECONDS = 0.8  # of a window
+SECONDS = 1.0  # of a window
 FEWEST, MOST = 4, 32  # frames, at any frame rate
 SHARPNESS_SIDE = 640
 CENTRE_BIAS = 0.1  # among frames that are about as sharp, the middle one keeps detections evenly spaced
