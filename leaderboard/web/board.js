@@ -81,9 +81,9 @@ function draw() {
     $("#results").hidden = $("#csv").disabled = Boolean(failure) && !isAnswered();
     $("#results").ariaBusy = !isAnswered();
     drawTexts(board.texts);
-    drawSubmit(board);
     drawChoices();
     if (tab === "board") drawResults();
+    if (tab === "submit") drawSubmit(board);
   }
   for (const link of $(".tx").querySelectorAll("a[data-tab]")) {
     Object.assign(link, { href: linkTo({ tab: link.dataset.tab }), ariaCurrent: link.dataset.tab === tab ? "page" : null });

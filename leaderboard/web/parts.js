@@ -30,11 +30,12 @@ export function fill(select, options, chosen = select.value) {
   select.value = options.some(([value]) => value === chosen) ? chosen : options[0][0];
 }
 
-// A table that is wider than its box, whether the screen is small or the configs many, first folds its `wide` columns
-// away, and then wraps each row.
+// A table that is wider than its box, whether the screen is small or the configs many, gives way step by step: it
+// closes up, then folds its `wide` columns away, then wraps each row.
 export function fitTables() {
+  const steps = ["tight", "narrow", "wrapped"];
   for (const box of $(".tx").querySelectorAll(".fitted")) {
-    box.classList.remove("narrow", "wrapped");
-    for (const style of ["narrow", "wrapped"]) box.classList.toggle(style, box.scrollWidth > box.clientWidth);
+    box.classList.remove(...steps);
+    for (const step of steps) box.classList.toggle(step, box.scrollWidth > box.clientWidth);
   }
 }

@@ -103,9 +103,6 @@ def test_nor_do_they_in_a_space_whose_changes_share_commits(dataset, hub):
     textrbl("space", "space", "--labels", "me/labels", "--entries", "me/entries")
     with running_space(hub, "first") as space:
         submitters = crowd_until_killed(space, dataset)
-    logs = [json.loads(data) for name, data in hub.files["me/entries"].items() if name.startswith("changes/")]
-    assert hub.private["me/entries"] and len(hub.history["me/entries"]) == len(logs) < sum(map(len, logs))
-
     with running_space(hub, "second") as space:
         kept = assert_nothing_is_lost(submitters, space.url)
         # The host hides an entry from another machine. The Space does not know, and takes an edit of it.
@@ -118,6 +115,8 @@ def test_nor_do_they_in_a_space_whose_changes_share_commits(dataset, hub):
             withdraw(kept.id, kept.key, space.url)
         assert listed(space.url) == before
     hub.down = False
+    logs = [json.loads(data) for name, data in hub.files["me/entries"].items() if name.startswith("changes/")]
+    assert hub.private["me/entries"] and len(hub.history["me/entries"]) == len(logs) < sum(map(len, logs))
     rows = json.loads(textrbl("entries", "--mirror", "me/entries", "--store", "new", "--json", env=hub.env).stdout)
     assert [(row["entry"]["name"], row["status"]) for row in rows if row["entry"]["id"] == kept.id] == [
         ("Edited later", "hidden")
