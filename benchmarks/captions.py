@@ -1,6 +1,6 @@
 """The stroke detector: recall and precision by language, an ablation, and speed.
 
-PPOCR_ONNX=/path/to/det.onnx python benchmarks/captions.py [SEED]
+TEXTRBL_MODELS=DIR python benchmarks/captions.py [SEED]
 """
 
 import shutil

@@ -1,6 +1,6 @@
 """The neural detectors: accuracy on held-out photographs and on the sample, and speed beside PP-OCR.
 
-PPOCR_ONNX=/path/to/det.onnx python benchmarks/detectors.py
+TEXTRBL_MODELS=DIR python benchmarks/detectors.py
 """
 
 import shutil
@@ -27,7 +27,7 @@ VIEW = (1920, 1080)
 
 def photographs():
     held_out, rows = find_examples(DATA / "photos", "raw", 6).held_out, []
-    for name in (*HEADS, *([f"onnx:{PPOCR}"] if PPOCR else [])):
+    for name in (*HEADS, *([f"onnx:{PPOCR}", "ppocr"] if PPOCR else [])):
         detector = load_detector(name)
         counts = counts_on(held_out, [detector(example.frame()) for example in held_out])
         rows.append([name.partition(":")[0], *map(shown, (counts.precision, counts.recall, counts.f))])

@@ -1,9 +1,12 @@
 import json
 import shutil
+import signal
+import threading
+import time
 from pathlib import Path
 
 import pytest
-from helpers import encode, textrbl
+from helpers import encode, street, textrbl
 from signs import Script, find_boards, read_one, spans
 
 from textrbl_ds import InputError, read_boxes
@@ -73,3 +76,17 @@ def test_a_dataset_gives_a_submission(ppocr, dataset):
     spot(dataset, "preds.json", config="raw", side=640)
     scores = evaluate("preds.json", dataset).configs["raw"]
     assert scores.all.recall > 0.6 and scores.reading.accuracy > 0.8 and scores.all.f - scores.tracking.idf1 < 0.03
+
+
+def test_ctrl_c_stops_a_long_video():
+    def detect(rgb):
+        looks.append(rgb.shape)
+        if len(looks) == 1:
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGINT)
+        time.sleep(0.2)
+        return []
+
+    looks, video = [], encode("long.mp4", [street((496, 32))] * 900)
+    with pytest.raises(KeyboardInterrupt):
+        spot(video, "found.json", detector=detect, reader=read_one)
+    assert len(looks) < 20 and not Path("found.json").exists()

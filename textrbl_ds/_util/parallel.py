@@ -5,11 +5,12 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import contextmanager
-from threading import Lock
+from threading import Event, Lock, local
 from typing import Generic, TypeVar
 
 _In = TypeVar("_In")
 _Out = TypeVar("_Out")
+_worker = local()
 
 
 class Lazy(Generic[_Out]):
@@ -95,5 +96,16 @@ def read_ahead(items: Iterator[_Out], count: int) -> Iterator[Iterator[_Out]]:
 
 def each(function: Callable[[_In], _Out], items: Iterable[_In], workers: int | None = None) -> list[_Out]:
     """`function` of every item. The first error drops the items that have not begun."""
-    with ThreadPoolExecutor(workers or cores()) as pool:
-        return list(pool.map(function, items))
+    interrupted = Event()
+    with ThreadPoolExecutor(workers or cores(), initializer=setattr, initargs=(_worker, "stop", interrupted)) as pool:
+        try:
+            return list(pool.map(function, items))
+        except KeyboardInterrupt:
+            interrupted.set()
+            raise
+
+
+def stop_if_interrupted() -> None:
+    """Ctrl-C reaches only the main thread, so the long jobs of `each` call this now and then."""
+    if hasattr(_worker, "stop") and _worker.stop.is_set():
+        raise KeyboardInterrupt

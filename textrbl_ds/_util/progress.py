@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from threading import Lock
 
+from textrbl_ds._util.parallel import stop_if_interrupted
+
 # Called with the stage's name, the steps done and the steps in all.
 Progress = Callable[[str, int, int], None]
 
@@ -17,6 +19,7 @@ def stepper(progress: Progress, stage: str, total: int) -> Callable[[float], Non
 
     def advance(steps: float) -> None:
         nonlocal done
+        stop_if_interrupted()
         with lock:
             done += steps
             progress(stage, min(round(done), total), total)

@@ -1,6 +1,6 @@
 """What a line looks like, to tell a smeared view of it from something else in its place."""
 
-from functools import cache, cached_property
+from functools import cache
 
 import cv2
 import numpy as np
@@ -43,39 +43,39 @@ def _patch(grey: Pixels, quad: Floats, width: int, margin: int) -> Pixels:
 
 
 class Appearance:
+    """A small grey picture of a line and its surround."""
+
     def __init__(self, grey: Pixels, quad: Floats) -> None:
-        self._width = int(np.clip(crop_size(quad, HEIGHT)[0], 4, MAX_WIDTH))
-        self._patch = _patch(grey, quad, self._width, SURROUND)
-
-    @cached_property
-    def _blurred(self) -> Array:
-        patch, inner = self._patch.astype(np.float32), slice(SURROUND - RIM, RIM - SURROUND)
-        return np.array([_detail(cv2.filter2D(patch, -1, kernel)[inner, inner], HEIGHT / 3) for kernel in _blurs()[0]])
-
-    def likeness(self, grey: Pixels, quad: Floats, speed: float) -> float:
-        """The best correlation of what is in `quad` with this line, under a blur that `speed` allows.
-
-        `speed` is in pixels a frame.
-        """
-        seen = _detail(_patch(grey, quad, self._width, RIM), HEIGHT / 3)
-        contrasts, own = np.linalg.norm(self._blurred, axis=1) + 1, np.linalg.norm(seen) + 1
-        longest = _UNEXPLAINED_SMEAR + _LONGEST_EXPOSURE * speed * HEIGHT / max(sides(quad)[1], 1)
-        possible = (_blurs()[1] <= longest) & (own < MAX_GAIN * contrasts) & (contrasts < MAX_GAIN * own)
-        return float((self._blurred @ seen / (contrasts * own)).max(where=possible, initial=0))
+        self.width = int(np.clip(crop_size(quad, HEIGHT)[0], 4, MAX_WIDTH))
+        self.patch = _patch(grey, quad, self.width, SURROUND)
 
     def strokes_match(self, grey: Pixels, quad: Floats) -> float:
         """The correlation of the finest detail alone, which hardly depends on what is behind an overlay."""
-        own = _detail(self._patch[SURROUND:-SURROUND, SURROUND:-SURROUND], 1)
-        seen = _detail(_patch(grey, quad, self._width, 0), 1)
+        own = _detail(self.patch[SURROUND:-SURROUND, SURROUND:-SURROUND], 1)
+        seen = _detail(_patch(grey, quad, self.width, 0), 1)
         return float(own @ seen / ((np.linalg.norm(own) + 1) * (np.linalg.norm(seen) + 1)))
-
-    def forget_blurs(self) -> None:
-        """They take most of its memory, and are made again if they are needed."""
-        self.__dict__.pop("_blurred", None)
 
     def resembles(self, other: "Appearance") -> float:
         """The best correlation of two lines with what surrounds them: stretched to one length, or one as a part."""
-        short, long = sorted((self._patch, other._patch), key=lambda patch: patch.shape[1])
+        short, long = sorted((self.patch, other.patch), key=lambda patch: patch.shape[1])
         stretched = cv2.resize(long, short.shape[::-1], interpolation=cv2.INTER_AREA)
         pairs = (stretched, short[RIM:-RIM, RIM:-RIM]), (long, short[RIM:-RIM, SURROUND:-SURROUND])
         return max(float(cv2.matchTemplate(whole, part, cv2.TM_CCOEFF_NORMED).max()) for whole, part in pairs)
+
+
+class BlurredViews:
+    """A line under many blurs. It takes a hundred times the memory of its `Appearance`."""
+
+    def __init__(self, appearance: Appearance) -> None:
+        patch, inner = appearance.patch.astype(np.float32), slice(SURROUND - RIM, RIM - SURROUND)
+        views = [_detail(cv2.filter2D(patch, -1, kernel)[inner, inner], HEIGHT / 3) for kernel in _blurs()[0]]
+        self._width, self._views = appearance.width, np.array(views)
+        self._contrasts = np.linalg.norm(self._views, axis=1) + 1
+
+    def likeness(self, grey: Pixels, quad: Floats, speed: float) -> float:
+        """The best correlation with what is in `quad`, under a blur that `speed`, in pixels a frame, allows."""
+        seen = _detail(_patch(grey, quad, self._width, RIM), HEIGHT / 3)
+        contrast = np.linalg.norm(seen) + 1
+        longest = _UNEXPLAINED_SMEAR + _LONGEST_EXPOSURE * speed * HEIGHT / max(sides(quad)[1], 1)
+        possible = (_blurs()[1] <= longest) & (abs(np.log(contrast / self._contrasts)) < np.log(MAX_GAIN))
+        return float((self._views @ seen / (self._contrasts * contrast)).max(where=possible, initial=0))

@@ -1,12 +1,13 @@
 """Following a track from one of its frames, forwards or backwards, for as long as it is seen."""
 
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
 from textrbl_ds import geometry
 from textrbl_ds._util.arrays import Floats
 from textrbl_ds.spotting.crops import sides
+from textrbl_ds.spotting.whole_clip.appearance import BlurredViews
 from textrbl_ds.spotting.whole_clip.tracks import TextTrack
 from textrbl_ds.tracking import Sighting
 from textrbl_ds.tracking.follower import Follower
@@ -65,9 +66,7 @@ class Following:
             if self.track.fusion and match >= LOCKED and is_whole(quad, frame.size):
                 self.track.fusion.add(frame, quad)
         self.unseen = 0 if place else self.unseen + 1
-        if ended := self.unseen > (MAX_UNSEEN if self._follower else 0):
-            self.track.anchor.appearance.forget_blurs()
-        return not ended
+        return self.unseen <= (MAX_UNSEEN if self._follower else 0)
 
     def _place(self, frame: Frame, scene: SceneMotion) -> Sighting | None:
         """Where it is, if it is seen."""
@@ -108,6 +107,10 @@ class Following:
             self._follower = None
         return Sighting(self._home, match)
 
+    @cached_property
+    def _blurred(self) -> BlurredViews:
+        return BlurredViews(self.track.anchor.appearance)
+
     def _is_alike(self, frame: Frame, sighting: Sighting) -> bool:
-        likeness = self.track.anchor.appearance.likeness(frame.grey, sighting.quad, self._speed_to(sighting.quad))
+        likeness = self._blurred.likeness(frame.grey, sighting.quad, self._speed_to(sighting.quad))
         return likeness >= (PARTLY_ALIKE if sighting.confidence >= TRUSTED else ALIKE)

@@ -26,6 +26,7 @@ BETTER = 0.03  # in confidence, for a view to replace a track's best
 LARGER = 1.4  # or in height
 CUT_OFF = 0.93  # a factor for the confidence
 MAX_MISSES = 3  # detections in a row that an unreadable track may go without
+MAX_FUSIONS = 200  # the latest are kept for the backward pass
 MIN_SIDE = 2  # pixels
 HELD = 64  # frames, while going backwards: no more than the two windows of the forward pass
 
@@ -48,6 +49,7 @@ class _ForwardPass:
         self.tracks: list[TextTrack] = []
         self.looked_at: list[int] = []
         self._active: list[Following] = []
+        self._fusing: list[TextTrack] = []
 
     def take(self, window: Window, found: Detections) -> None:
         for frame, scene in zip(window.frames, window.scenes):
@@ -57,6 +59,10 @@ class _ForwardPass:
                 self._meet(frame, found)
         for each in self._active:
             each.track.read_fused(self._reader)
+        known = dict.fromkeys([*self._fusing, *(each.track for each in self._active)])
+        self._fusing = [track for track in known if track.fusion]
+        for track in self._fusing[:-MAX_FUSIONS]:
+            track.fusion = None
         recent = set(self.looked_at[-MAX_MISSES:])
         self._active = [each for each in self._active if each.track.is_settled or each.track.detected & recent]
 
@@ -170,14 +176,17 @@ def forwards(
     return state.tracks, state.looked_at
 
 
-def backwards(video: Video, start: int, tracks: Iterable[TextTrack]) -> None:
-    """Follow each track from its best frame toward `start`. Only the frames that some track needs are decoded."""
-    waiting = sorted(tracks, key=lambda track: track.anchor.frame)
+def backwards(video: Video, start: int, tracks: Iterable[TextTrack], advance: Callable[[float], None]) -> int:
+    """Follow each track from its best frame toward `start`, on only the frames that some need. Returns how many."""
+    waiting, taken = sorted(tracks, key=lambda track: track.anchor.frame), 0
     while waiting:
         active: list[Following] = []
         for frame, scene in with_scenes(video.frames_reversed(start, waiting[-1].anchor.frame + 1, HELD)):
             active = [each for each in active if each.step(frame, scene)]
+            taken += 1
+            advance(1)
             while waiting and waiting[-1].anchor.frame == frame.index:
                 active.append(Following(waiting.pop(), frame))
             if not active and (not waiting or waiting[-1].anchor.frame < frame.index - HELD):
                 break
+    return taken

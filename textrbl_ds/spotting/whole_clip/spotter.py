@@ -39,11 +39,11 @@ class Spotter:
         found, looked_at = passes.forwards(
             video, frames, self.detector, self.reader, lambda done: advance(FORWARD_SHARE * done)
         )
-        passes.backwards(video, frames.start, found)
+        decoded = passes.backwards(video, frames.start, found, lambda done: advance((1 - FORWARD_SHARE) * done))
         for track in found:
             track.read_fused(self.reader, growth=1.2)
         tracks = merging.merged(found, looked_at)
-        advance((1 - FORWARD_SHARE) * len(frames))
+        advance((1 - FORWARD_SHARE) * (len(frames) - decoded))
         return _in_order([word for track in tracks for word in track.words()] if self.level == WORD else tracks)
 
     def records(
