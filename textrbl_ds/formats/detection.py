@@ -45,7 +45,8 @@ FORMATS = {
 }
 _NEVER_LINES = (*JSON_SUFFIXES, ".xml", ".parquet")
 _TABLES = (".csv", ".tsv")
-_LINES = (".txt", ".gt", *_TABLES)
+_TEXTS = (".txt", ".gt")
+_LINES = (*_TEXTS, *_TABLES)
 _WORDED_LINES = ("paddleocr", "total-text")  # the formats whose lines are not runs of numbers
 
 Files = Sequence[Document] | Lines  # of one format
@@ -90,7 +91,10 @@ def _unknown(document: Document) -> InputError:
     )
 
 
-def _claimant(document: Document) -> str | None:
+def _claimant(document: Document, likely: str | None = None) -> str | None:
+    """`likely` is the format of the file before it in a folder, which saves asking every other."""
+    if likely and likely != "records" and module_of(likely).claims(document):
+        return likely
     # A dataset's own labels are read in every command, and need no other format's module.
     if document.suffix in (".parquet", *_TABLES):
         return "records" if module_of("records").claims(document) else None
@@ -99,6 +103,15 @@ def _claimant(document: Document) -> str | None:
         raise _choose(document.name, names, f"it could be {' or '.join(names)}")
     # Records come last, since other formats use some of their keys.
     return names[0] if names else "records" if module_of("records").claims(document) else None
+
+
+def _by_claimant(documents: Sequence[Document]) -> tuple[dict[str, list[Document]], list[Document]]:
+    """Those that a format claims, by format; and the rest."""
+    claimed, rest, name = dict[str, list[Document]](), list[Document](), None
+    for document in documents:
+        name = _claimant(document, name)
+        (claimed.setdefault(name, []) if name else rest).append(document)
+    return claimed, rest
 
 
 def _misfit(lines: Lines, name: str, detected: bool) -> InputError:
@@ -133,11 +146,11 @@ def _as_lines(documents: Sequence[Document]) -> Iterator[tuple[str, Files]]:
         yield _line_format(lines), lines
     except InputError:
         # A table with a header, or what a program printed, is rare enough to be looked for second.
-        claimed = [(_claimant(document), document) for document in documents]
-        if not any(name for name, _ in claimed):
+        claimed, rest = _by_claimant(documents)
+        if not claimed:
             raise
-        yield from ((name, [document]) for name, document in claimed if name)
-        if rest := [document for name, document in claimed if not name]:
+        yield from claimed.items()
+        if rest:
             yield _line_format(lines := Lines(rest)), lines
 
 
@@ -147,15 +160,12 @@ def detected(documents: Sequence[Document]) -> list[tuple[str, Files]]:
     Raises:
         InputError: If a file fits none or several. It says what the file looks like, and which `--from` settles it.
     """
-    claimed: dict[str, list[Document]] = {}
+    claimed, rest = _by_claimant([document for document in documents if document.suffix not in _TEXTS])
     lined: dict[str, list[Document]] = {}
-    for document in documents:
-        if document.suffix not in (".txt", ".gt") and (name := _claimant(document)):
-            claimed.setdefault(name, []).append(document)
-        elif document.suffix in _LINES:
-            lined.setdefault(document.suffix, []).append(document)
-        else:
+    for document in (*(document for document in documents if document.suffix in _TEXTS), *rest):
+        if document.suffix not in _LINES:
             raise _unknown(document)
+        lined.setdefault(document.suffix, []).append(document)
     return [*claimed.items(), *(part for group in lined.values() for part in _as_lines(group))]
 
 
