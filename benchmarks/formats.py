@@ -9,6 +9,7 @@ file an image, 5,000 images. Times are CPU seconds in this process, the least of
 import ast
 import csv
 import json
+import re
 import sys
 import time
 import zipfile
@@ -212,6 +213,7 @@ FLOORS = {
     "ElementTree": each(ElementTree.parse),
     "loadtxt": each(lambda file: np.loadtxt(file, delimiter=None if file.suffix == ".gt" else ",").size),
     "loadtxt, Image.open": with_images,
+    "re.findall, int": each(lambda file: list(map(int, re.findall(rb"\d+", file.read_bytes())))),
     "csv.reader": csv_rows,
     "zipfile, csv.reader": zipped_rows,
     "read_table": lambda path: pq.read_table(path, use_threads=False),
@@ -243,7 +245,7 @@ BY_IMAGE = {
     "mlt": (lines(lambda word: joined(*word.quad, "Latin", word.text)), ".txt", "csv.reader"),
     "polygons": (lines(lambda word: joined(*np.ravel(word.arch), word.text)), ".txt", "csv.reader"),
     "ctw1500": (lines(ctw1500), ".txt", "loadtxt"),
-    "total-text": (lines(total_text), ".txt", "csv.reader"),
+    "total-text": (lines(total_text), ".txt", "re.findall, int"),
     "td500": (lines(lambda w: joined(w.key, 0, w.x, w.y, w.width, w.height, 0.123456, by=" ")), ".gt", "loadtxt"),
     "yolo": (lines(yolo), ".txt", "loadtxt, Image.open"),
     "yolo-obb": (

@@ -108,6 +108,10 @@ class _Reader:
 
     def numbers(self, name: str, read: Callable[[Any], float] = float) -> Floats:
         with suppress(*_NOT_A_NUMBER):
+            if isinstance(cells := self.columns[name], list) and isinstance(cells[0], str):
+                spelled = [np.nan if cell == "" else cell for cell in cells] if "" in cells else cells
+                return np.fromiter(map(float, spelled), np.float64, self.length)
+        with suppress(*_NOT_A_NUMBER):
             if (whole := np.asarray(self.columns[name], dtype=np.float64)).ndim == 1:
                 return whole
         return np.array(self.cells(name, read, np.nan, "a number"), dtype=np.float64)
@@ -181,7 +185,11 @@ class _Reader:
         values, default = self.columns[name], bool(BLANKS[name])
         if isinstance(values, np.ndarray) and values.dtype == bool:
             return values
-        if set(map(type, values)) <= {bool, type(None)}:
+        if (kinds := set(map(type, values))) == {str}:
+            with suppress(KeyError):
+                meanings = {cell: _TRUTHS[cell.strip().lower()] if cell.strip() else default for cell in set(values)}
+                return np.fromiter(map(meanings.__getitem__, values), bool, self.length)
+        if kinds <= {bool, type(None)}:
             return np.array([default if value is None else value for value in values], dtype=bool)
         return np.array(self.cells(name, lambda cell: _TRUTHS[str(cell).strip().lower()], default, "true or false"))
 

@@ -7,7 +7,7 @@ import ast
 import re
 import warnings
 from dataclasses import replace
-from itertools import chain, pairwise
+from itertools import pairwise
 
 import numpy as np
 
@@ -50,9 +50,9 @@ def read_lines(lines: Lines) -> Labels:
     """Each file is an image."""
     firsts, matches = _records(lines)
     records = [match.groups() for match in matches if match]
-    xs, ys = ([record[axis].split() for record in records] for axis in (0, 1))
-    counts = np.fromiter(map(len, xs), np.int64, len(xs))
-    points = np.stack([np.fromiter(chain.from_iterable(axis), np.float64) for axis in (xs, ys)], axis=1)
+    counts = np.array([len(record[0].split()) for record in records], dtype=np.int64)
+    axes = [" ".join(record[axis] for record in records) for axis in (0, 1)]
+    points = np.loadtxt(axes, ndmin=2).T if records else np.empty(0)
     texts = [_transcript(record[3]) for record in records]
     unread = ["#" in record[2] or not text for record, text in zip(records, texts)]
     columns = shapes.outlines(points.ravel(), counts) | shapes.transcripts(texts, unread, (*shapes.DONT_CARE, "#"))

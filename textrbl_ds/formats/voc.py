@@ -22,9 +22,11 @@ def claims(document: Document) -> bool:
 
 
 def _add(found: Gathered, item: Element) -> None:
-    attributes = {entry.findtext("name", ""): entry.findtext("value") for entry in item.iter("attribute")}
-    text = shapes.text_in(attributes) or item.findtext("text") or item.findtext("transcription")
-    difficult, turn = item.findtext("difficult", "").strip().lower() in ("1", "true"), attributes.get("rotation")
+    text, turn = item.findtext("text") or item.findtext("transcription"), None
+    if (listed := item.find("attributes")) is not None:
+        attributes = {entry.findtext("name", ""): entry.findtext("value") for entry in listed}
+        text, turn = shapes.text_in(attributes) or text, attributes.get("rotation")
+    difficult = item.findtext("difficult", "").strip() in ("1", "true", "True")
     if (polygon := item.find("polygon")) is not None and len(polygon):
         found.add([number.text for number in polygon.iter() if number.tag[0] in "xy"], text, difficult)
     elif (box := item.find("bndbox")) is not None:

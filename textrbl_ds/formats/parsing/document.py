@@ -78,10 +78,9 @@ class Document:
             return self.json if self.data.strip() else None
         if self.suffix != ".txt" or not _BRACKET.match(self.data):
             return None
-        try:
+        with suppress(InputError):
             return self.json
-        except InputError:
-            return _printed(self.text) if len(self.data) <= MAX_PRINTED_BYTES else None
+        return _printed(self.text) if len(self.data) <= MAX_PRINTED_BYTES else None
 
     @cached_property
     def items(self) -> list[Any]:

@@ -78,10 +78,12 @@ def _in_zip(archive: zipfile.ZipFile, around: Surroundings) -> list[Document]:
     return [Document(f"{around.name}/{name}", archive.read(entries[name]), around) for name in names]
 
 
-def _at_least_one(documents: list[Document], name: str) -> list[Document]:
+def _lent(documents: list[Document], name: str) -> Iterator[list[Document]]:
+    """The list is emptied afterwards, or the garbage collector would go through all that was parsed."""
     if not documents:
         raise InputError(f"{name}: there is no label file in it.")
-    return documents
+    yield documents
+    documents.clear()
 
 
 @contextmanager
@@ -94,13 +96,13 @@ def documents_in(path: Path, shown_as: str | None = None) -> Iterator[list[Docum
     if not path.exists():
         raise InputError(f"{path}: there is no such file.")
     if path.is_dir():
-        yield _at_least_one(_in_folder(path, shown_as), name)
+        yield from _lent(_in_folder(path, shown_as), name)
     elif not is_collection(path):
-        yield [Document(name, path.read_bytes(), Surroundings(name, trusted=not shown_as))]
+        yield from _lent([Document(name, path.read_bytes(), Surroundings(name, trusted=not shown_as))], name)
     else:
         try:
             with zipfile.ZipFile(path) as archive:
-                yield _at_least_one(_in_zip(archive, Surroundings(name, archive, trusted=not shown_as)), name)
+                yield from _lent(_in_zip(archive, Surroundings(name, archive, trusted=not shown_as)), name)
         except (zipfile.BadZipFile, zlib.error, RuntimeError, EOFError, OSError, UnicodeError) as error:
             raise InputError(f"{name}: this is not a readable zip file ({error}).") from None
 

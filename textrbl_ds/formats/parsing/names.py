@@ -50,7 +50,7 @@ def place_of(image_stem: str) -> Place:
 def stem_of(path: object) -> str:
     """Of a path as any system writes it, with or without its ending."""
     name = name_of(path).rpartition("/")[2].rpartition("\\")[2]
-    return name[:-4] if name.endswith((".jpg", ".png")) else _ENDING.sub("", name)
+    return name[:-4] if name.endswith((".jpg", ".png")) else _ENDING.sub("", name) if "." in name else name
 
 
 def in_folder(folder: str, stem: str) -> str:

@@ -17,7 +17,9 @@ _TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|average|m
 
 
 def _rows(document: Document, separator: str) -> Iterable[list[str]]:
-    return csv.reader(io.StringIO(document.text, newline=""), delimiter=separator, skipinitialspace=True)
+    # StringIO would copy the whole text for each separator that is tried. `text` raises for what is not UTF-8.
+    text = io.TextIOWrapper(io.BytesIO(document.data if document.text else b""), encoding="utf-8-sig", newline="")
+    return csv.reader(text, delimiter=separator, skipinitialspace=True)
 
 
 def _number(cell: str) -> float | None:
@@ -93,7 +95,7 @@ def read_table(
     names = [field_name(heading) for heading in headings]
     if twice := [name for name in names if name and names.count(name) > 1]:
         raise document.error(f"there are two columns named {twice[0]}. Remove one.")
-    rows = [row for row in rows if "".join(row).strip() and row != headings]
+    rows = [row for row in rows if row and (row[0].strip() or "".join(row).strip()) and row != headings]
     if notes is not None:
         for first in range(max(len(rows) - MAX_TOTAL_ROWS, 1), len(rows)):
             if all(_sums_up(row, rows[:first]) for row in rows[first:]):
