@@ -19,6 +19,9 @@ MAX_WHOLE = 2**53
 FIRST_WORD_ID = 2**48
 PERSON, MODEL = "person", "model"  # the values of `origin`
 
+TRUTHS = {"true": True, "yes": True, "y": True, "1": True, "1.0": True}  # how a flag is spelled, in lower case
+TRUTHS |= {"false": False, "no": False, "n": False, "0": False, "0.0": False}
+
 # What each column of `Boxes` holds where a record is silent.
 BLANKS: dict[str, Array] = {
     "video": np.array(0),

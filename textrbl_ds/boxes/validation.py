@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
 from typing import Any, NoReturn
+from unicodedata import is_normalized, normalize
 
 import numpy as np
 
@@ -25,14 +26,13 @@ from textrbl_ds.boxes.fields import (
     NO_ID,
     PERSON,
     QUAD_COLUMNS,
+    TRUTHS,
     field_name,
     name_of,
     number_of,
 )
 from textrbl_ds.errors import InputError
 
-_TRUTHS = {"true": True, "yes": True, "y": True, "1": True, "1.0": True}
-_TRUTHS |= {"false": False, "no": False, "n": False, "0": False, "0.0": False}
 _NOT_A_NUMBER = (TypeError, ValueError, OverflowError)
 
 
@@ -187,11 +187,11 @@ class _Reader:
             return values
         if (kinds := set(map(type, values))) == {str}:
             with suppress(KeyError):
-                meanings = {cell: _TRUTHS[cell.strip().lower()] if cell.strip() else default for cell in set(values)}
+                meanings = {cell: TRUTHS[cell.strip().lower()] if cell.strip() else default for cell in set(values)}
                 return np.fromiter(map(meanings.__getitem__, values), bool, self.length)
         if kinds <= {bool, type(None)}:
             return np.array([default if value is None else value for value in values], dtype=bool)
-        return np.array(self.cells(name, lambda cell: _TRUTHS[str(cell).strip().lower()], default, "true or false"))
+        return np.array(self.cells(name, lambda cell: TRUTHS[str(cell).strip().lower()], default, "true or false"))
 
     def origins(self) -> Flags:
         """Whether each record's `origin` is `model`."""
@@ -210,6 +210,8 @@ class _Reader:
             return np.array(values.words, dtype=object).take(values.codes)
         if not set(map(type, values)) <= {str, type(None)}:
             values = self.cells(name, _scalar_text, None, "text")
+        if not is_normalized("NFC", "\n".join(filter(None, values))):  # accents as a Mac may save them
+            values = [value and normalize("NFC", value) for value in values]
         return np.array(values, dtype=object)
 
     def videos(self, implied: str | None) -> tuple[list[str], Ints]:

@@ -88,10 +88,8 @@ def _columns(annotations: list[Json]) -> Json:
     for name in sorted(keys):
         if name.lower() in (*shapes.TEXT_NAMES, "utf8_string"):
             texts = either(column(name), texts)
-    ignored = [
-        ignore or crowd or legibility == "illegible"
-        for ignore, crowd, legibility in zip(column("ignore"), column("iscrowd"), column("legibility"))
-    ]
+    illegible = [legibility == "illegible" for legibility in column("legibility")]
+    ignored = shapes.flags(column("ignore")) | shapes.flags(column("iscrowd")) | np.array(illegible, dtype=bool)
     columns = {name: column(name) for name in _CARRIED if name in keys and name != "text"}
     if "instance_id" not in keys and ("track_id" in keys or "attributes" in keys):
         columns["instance_id"] = either(column("track_id"), [own.get("track_id") for own in attributes])

@@ -15,6 +15,7 @@ from textrbl_ds.formats.parsing.document import Document
 from textrbl_ds.formats.parsing.gathering import Gathered
 from textrbl_ds.formats.parsing.lines import Lines
 from textrbl_ds.formats.parsing.names import place_of, stem_of
+from textrbl_ds.formats.parsing.resemblance import after_a_box
 
 LINE = "left,top,right,bottom and 14 points from the top left, or 14 points and ####text"
 _POINTS = 14
@@ -29,7 +30,8 @@ def read_lines(lines: Lines) -> Labels:
     """Each file is an image."""
     numbers = lines.numbers
     table = numbers.table(4 + 2 * _POINTS)
-    moved = table[:, 4:] + np.tile(table[:, :2], _POINTS)
+    offsets, absolute = after_a_box(numbers)
+    moved = table[:, 4:] + np.tile(table[:, :2], _POINTS) * (offsets.sum() >= absolute.sum())
     points = np.where(numbers.counts[:, None] > 2 * _POINTS, moved, table[:, : 2 * _POINTS])
     columns = shapes.outlines(points.ravel(), np.full(len(points), _POINTS))
     return lines.image_labels(columns | described(lines, numbers.rests))

@@ -14,7 +14,7 @@ from types import ModuleType
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.formats.parsing.document import JSON_SUFFIXES, Document
 from textrbl_ds.formats.parsing.lines import Lines
-from textrbl_ds.formats.parsing.resemblance import resembled
+from textrbl_ds.formats.parsing.resemblance import grouped_thousands, resembled
 
 FORMATS = {
     "records": "records",
@@ -126,11 +126,16 @@ def _misfit(lines: Lines, name: str, detected: bool) -> InputError:
 
 def _line_format(lines: Lines) -> str:
     """The one format that these lines look like, and that every one of them fits."""
+    if not len(lines) and lines.documents[0].suffix in _TABLES:
+        raise _unknown(lines.documents[0])
     if not len(lines):
         return "td500" if lines.documents[0].suffix == ".gt" else "icdar-image"
     shares = {name: module_of(name).fits(lines).mean() for name in resembled(lines)}
     shares = shares or {name: share for name in _WORDED_LINES if (share := module_of(name).fits(lines).mean())}
     if len(whole := [name for name in shares if shares[name] == 1]) == 1:
+        if (row := grouped_thousands(lines.numbers)) is not None and not whole[0].startswith("yolo"):
+            problem = f"a number may be thousands or a fraction. Write it with digits alone, or pass --from {whole[0]}."
+            raise lines.error(row, problem)
         return whole[0]
     if shares and not whole:
         raise _misfit(lines, max(shares, key=shares.__getitem__), detected=True)

@@ -38,6 +38,6 @@ def read(documents: Sequence[Document]) -> Labels:
             height, width = map(float, page["dimensions"])
             found.picture((video, frame), width, height)
             for word in _words(found, page):
-                points = [(x * width, y * height) for x, y in word["geometry"]]
+                points = [(float(x) * width, float(y) * height) for x, y in word["geometry"]]
                 found.add(points, word["value"], score=word.get("confidence"))
     return found.labels(marks=())

@@ -37,7 +37,7 @@ def _add_lines(found: Gathered, images: list[dict[str, Any]]) -> None:
         found.picture(places[image["file_name"]], image.get("width"), image.get("height"))
         for item in image["annotations"]:
             points = item["box"] if "box" in item else item["segmentation"][0]
-            found.add(points, item.get("text"), bool(item.get("iscrowd")))
+            found.add(points, item.get("text"), item.get("iscrowd"))
 
 
 def _add_results(found: Gathered, document: Document) -> None:

@@ -51,7 +51,7 @@ def read_lines(lines: Lines) -> Labels:
                     found.add(item)
                 else:
                     text = None if (text := item.get("transcription")) in _UNTYPED else text
-                    found.add(item["points"], text, bool(item.get("difficult")), item.get("score"))
+                    found.add(item["points"], text, item.get("difficult"), item.get("score"))
     return found.labels(_MARKS)
 
 

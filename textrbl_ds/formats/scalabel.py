@@ -44,7 +44,7 @@ def add_labels(found: Gathered, labels: list[dict[str, Any]] | None, tracked: bo
         attributes = label.get("attributes") or {}
         ignore = label.get("category") == "Illegible" or attributes.get("ignored") or attributes.get("crowd")
         text = label["ocr"] if "ocr" in label else shapes.text_in(attributes)
-        found.add(points, text, bool(ignore), label.get("score"), label.get("id") if tracked else None)
+        found.add(points, text, ignore, label.get("score"), label.get("id") if tracked else None)
 
 
 def _video_place(frame: dict[str, Any]) -> Place | None:

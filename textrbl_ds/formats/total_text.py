@@ -17,14 +17,16 @@ from textrbl_ds.formats.parsing import shapes
 from textrbl_ds.formats.parsing.lines import Lines
 
 LINE = "x: [[...]], y: [[...]], ornt: [...], transcriptions: [...] with as many x as y"
-_LIST = r"\[\[([-+.0-9\s]++)\]\]"
+_LIST = r"\[\[([-+.0-9 \t]++)\]\]"
 _RECORD = re.compile(rf"\s*x: *{_LIST},\s*y: *{_LIST},\s*ornt: *\[([^\]]*+)\],\s*transcriptions: *(\[.*\])\s*")
 _PLAIN = re.compile(r"\[u?'([^'\\]*+)'\]")
 
 
 def _records(lines: Lines) -> tuple[list[int], list[re.Match[str] | None]]:
     """Each record's first row, and its parts."""
-    firsts = [row for row, line in enumerate(lines.text) if row == 0 or line.lstrip().startswith("x:")]
+    firsts = [row for row, line in enumerate(lines.text) if "x:" in line[:6] or row == 0]
+    if len(firsts) == len(lines):
+        return firsts, list(map(_RECORD.fullmatch, lines.text))
     joined = (" ".join(lines.text[start:stop]) for start, stop in pairwise([*firsts, len(lines)]))
     return firsts, list(map(_RECORD.fullmatch, joined))
 

@@ -17,14 +17,13 @@ from textrbl_ds.outputs import MARK
 MAX_UNPACKED_BYTES = 2**31
 LABEL_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv", ".parquet", ".gt", ".txt", ".xml")
 # Hidden files, and those that tools put beside their labels.
-_NOT_LABELS = re.compile(
-    r"/(?:\.|__macosx|~\$|imagesets/|(?:clips\.csv|dataset_meta\.json|filestate\.txt|rec_gt\.txt)$)"
-)
-# Names of lists of classes or images, and of notices; but a file of such a name that holds boxes is labels too.
+_NOT_LABELS = re.compile(r"/(?:\.|__macosx|~\$|imagesets/|(?:clips\.csv|dataset_meta\.json)$)")
+# Names of lists of classes or images, and of notices; but a file of such a name that begins with a box is labels too.
 _SELDOM_LABELS = re.compile(
-    r"/(?:(?:labels|labelmap|classes|license|readme[^/]*|train|trainval|val|valid|validation|test)\.txt|notes\.json)$"
+    r"/(?:(?:labels|labelmap|classes|filestate|rec_gt|license|readme[^/]*|train|trainval|val|valid|validation|test)"
+    r"\.txt|notes\.json)$"
 )
-_BOXES = re.compile(rb'[0-9](?:[ \t",;]+[-.0-9]+){3}|\t\[|"(?:bbox|points)"')
+_BOXES = re.compile(rb'\W*+(?:[0-9.]++[ \t",;-]++){3}[0-9.]|[^\n]*\t\[\s*[\[{\]]|\W*\{[^}]*"(?:bbox|points|shapes)"')
 # Where datasets keep their label files, if not at the top.
 _LAYOUTS = ("*/gt/gt.txt", "[Ll]abels/**/*", "*/labels/*", "[Aa]nnotations/*", "obj_*_data/**/*", "*/*")
 
@@ -41,7 +40,7 @@ def label_names(names: Collection[str], read: Callable[[str], bytes], suffixes: 
     seldom = {name: read(name) for name in found if _SELDOM_LABELS.search(plain[name])}
     # An empty one among other label files is a picture without text.
     among_others = len(found) > len(seldom)
-    found -= {name for name, data in seldom.items() if not (_BOXES.search(data, 0, 1000) if data else among_others)}
+    found -= {name for name, data in seldom.items() if not (_BOXES.match(data, 0, 1000) if data else among_others)}
     # A Robust Reading video's XML comes with a text file of its transcripts.
     word_lists = {name[:-3] + "txt" for name in found if name.endswith(".xml") and re.search(r"_GT\.|\bres_", name)}
     return sorted(sorted(found - word_lists), key=len)

@@ -77,7 +77,7 @@ class Gathered:
         if turns := sparse.pop("turn", None):
             columns = shapes.turned(columns, np.array([turn or 0 for turn in turns], dtype=np.float64))
         columns["bbox"][list(self._marked.get("outside", ()))] = np.nan
-        columns |= sparse | shapes.transcripts(texts, ignored, marks)
+        columns |= sparse | shapes.transcripts(texts, shapes.flags(ignored), marks)
         for name, cells in (("score", scores), ("instance_id", ids)):
             if cells.count(None) < len(cells):
                 columns[name] = list(cells)

@@ -119,9 +119,7 @@ def _unpadded(lines: list[str]) -> list[str]:
         return bare
     if len(lines) > 1 and all(line.endswith(",") for line in lines):
         return [line[:-1] for line in lines]
-    return [
-        short if _PLAIN_LINE.findall(f"{short},\n")[0][1] in ("", "###") else line for short, line in zip(bare, lines)
-    ]
+    return [short if short.endswith("###") else line for short, line in zip(bare, lines)]
 
 
 def _split(lines: list[str]) -> tuple[list[str], Ints, list[str]]:

@@ -18,7 +18,8 @@ _SCRIPT_COLUMN = re.compile(rf" *(?:{SCRIPTS}) *,")
 _DOTA_CLASS = re.compile(r"\S+ [012]$")
 _SAMPLE = 1000  # lines that decide what most lines are like
 _FEW = 5  # lines, which may all be odd by chance
-_SURELY_A_POLYGON = 14  # numbers
+_FEW_OF_MANY = 0.02  # the share of lines that may be odd by chance
+_MOT_CLASSES = 13
 
 
 def _most(flags: Flags) -> bool:
@@ -38,14 +39,27 @@ def are_fractions(values: Floats) -> Flags:
     return (values >= -0.5) & (values <= 1.5)
 
 
-def has_offsets(numbers: Numbers) -> Flags:
-    """The lines that are CTW1500's: a box's corners, then 14 points from its top left that span it."""
-    found: Flags = numbers.counts == 32
-    table = numbers.table(32, np.flatnonzero(found))
-    size, span = table[:, 2:4] - table[:, :2], geometry.bounds(table[:, 4:])
-    slack = 2 + 0.25 * abs(size)
-    found[found] = ((abs(span[:, :2]) <= slack) & (abs(span[:, 2:] - size) <= slack)).all(1)
-    return found
+def grouped_thousands(numbers: Numbers) -> int | None:
+    """The first line with a coordinate such as 1.551, if all the others are whole and under a thousand."""
+    table = numbers.table(6)
+    if not len(numbers.values) or (table[:_SAMPLE] % 1 > 0).mean() > 0.4 or (table >= 1000).any():
+        return None
+    rows, columns = np.nonzero(table > np.floor(table))
+    cells = map(numbers.cell, rows.tolist(), columns.tolist())
+    return int(rows[0]) if len(rows) and all(re.fullmatch(r"[1-9]\.[0-9]{3}", cell) for cell in cells) else None
+
+
+def after_a_box(numbers: Numbers) -> tuple[Flags, Flags]:
+    """CTW1500's lines, a box's corners and 14 points that span it: from its top left, and from the frame's."""
+    rows = np.flatnonzero(numbers.counts == 32)
+    box, span = geometry.from_corners(numbers.table(4, rows)), geometry.bounds(numbers.table(32, rows)[:, 4:])
+    slack = 2 + 0.25 * abs(box[:, 2:])
+    as_large = (abs(span[:, 2:] - box[:, 2:]) <= slack).all(1)
+    from_box, from_frame = abs(span[:, :2]), abs(span[:, :2] - box[:, :2])
+    offsets, absolute = np.zeros((2, len(numbers.counts)), dtype=bool)
+    absolute[rows] = as_large & (from_frame <= 1).all(1) & (from_frame.sum(1) < from_box.sum(1))
+    offsets[rows] = as_large & (from_box <= slack).all(1) & ~absolute[rows]
+    return offsets, absolute
 
 
 def after_a_quad(numbers: Numbers) -> tuple[Flags, Flags]:
@@ -55,15 +69,17 @@ def after_a_quad(numbers: Numbers) -> tuple[Flags, Flags]:
     """
     text, points = numbers.counts < 10, np.zeros(len(numbers.counts), dtype=bool)
     rows = np.flatnonzero(~text)
-    table, long = numbers.table(10, rows), numbers.counts[rows] >= _SURELY_A_POLYGON
+    table, extra = numbers.table(10, rows), numbers.counts[rows] // 2 - 4
     gap, length, height = _closure(table[:, :8])
     box, fifth = geometry.bounds(table[:, :8]), table[:, 8:]
     away = np.maximum(box[:, :2] - fifth, fifth - box[:, :2] - box[:, 2:]).max(1)
-    closed, far = gap < length / 2, away > np.where(gap < length / 2, height, 4 * length)
-    points[rows] = long | ~far
-    text[rows] = np.where(long, closed & far & (height > 4), far | (closed & (fifth != table[:, :2]).any(1)))
-    for row in rows[~long & ~far].tolist():
-        if re.match(r"0[0-9]", numbers.cell(row, 9)):
+    closed = (gap < length / 2) & (fifth != table[:, :2]).any(1)
+    # The more numbers there are, the farther away they must begin to pass for a transcript.
+    reach = np.select([extra > 2, closed & (extra == 1)], [np.inf, height], 4 * length)
+    points[rows] = away <= reach
+    text[rows] = (away > reach) | (closed & ((extra == 1) | ((away > 1.5 * length) & (height > 4))))
+    for row in rows[points[rows] & (extra <= 2)].tolist():
+        if re.match(r"0[0-9]", numbers.cell(row, 9)):  # as in 1,000
             text[row], points[row] = True, False
     return text, points
 
@@ -76,35 +92,37 @@ def _mot_or_not(lines: Lines, rows: Ints) -> tuple[bool, bool]:
         return False, True
     if _most(counts < 8):
         return not (named and worded), named and len(rows) < _FEW
-    unused, many = _most(table[:, 7] == -1), len(rows) >= _FEW
+    # What is a quad's last corner is MOT's flag or score, and then its class or -1.
+    unused, plain = _most(table[:, 7] == -1), not named and not worded
     flagged = unused or _most((abs(table[:, 6]) <= 1) & (counts <= 11))
-    # No clockwise quad ends at the frame's top left corner.
-    classed = flagged and _most((abs(table[:, 7]) <= 1) & (counts > 8))
-    gap, _, height = _closure(geometry.untangled(np.ascontiguousarray(table)))
+    classed = _most((abs(table[:, 7]) <= _MOT_CLASSES) & (counts <= 11))
+    has_class = classed and _most((counts == 9) | ((counts == 8) & flagged))
+    at_origin = flagged and _most((abs(table[:, 7]) <= 1) & (counts > 8))  # where no clockwise quad ends
+    gap, length, height = _closure(geometry.untangled(np.ascontiguousarray(table)))
     if _most((gap <= 0.6 * height + 2) & (height >= 2)):
-        return (classed or unused) and not (named or worded), named or worded or not classed
-    if flagged and (many or unused or (not worded and (classed or not named))):
+        return plain and (unused or at_origin or has_class), not (plain and at_origin)
+    unlike_a_quad = _most((gap >= length / 2) | (counts >= 10))
+    if flagged and (len(rows) >= _FEW or unused or (at_origin and not worded) or (plain and classed and unlike_a_quad)):
         return True, False
-    counting = _most(np.isin(np.diff(table[:, 0]), (0, 1))) if len(rows) > 1 else counts[0] == 9 and not named
-    return not worded and bool(flagged or counting), True
+    counting = len(rows) > 1 and _most(np.isin(np.diff(table[:, 0]), (0, 1)))
+    return not worded and (flagged or counting or (plain and has_class)), True
 
 
 def _quads_or_polygons(lines: Lines, rows: Ints) -> tuple[str, ...]:
     numbers = lines.numbers
     rests = [numbers.rests[row] for row in rows.tolist()]
-    if _most(has_offsets(numbers)):
+    if _most(np.logical_or(*after_a_box(numbers))):
         return ("ctw1500",)
     if _most(matching(_SCRIPT_COLUMN, rests) & (numbers.counts[rows] == 8)):
         return ("mlt",)
     if "," not in lines.text[0] and matching(_DOTA_CLASS, rests).all():
         return ()
     text, points = after_a_quad(numbers)
+    if (~text & (numbers.counts >= 12)).any() or (~text & numbers.has_rest).mean() > _FEW_OF_MANY:
+        return ("polygons",)
     if _most(numbers.has_rest):
         # Where boxes have transcripts, a line's last numbers are its transcript.
-        points &= ~text | numbers.has_rest | (numbers.counts > 10)
-    sure = ~text
-    if (sure & (numbers.counts >= 12)).any() or sure.mean() > 0.02:
-        return ("polygons",)
+        points &= numbers.has_rest | (numbers.counts > 10)
     return ("icdar-image", "polygons") if points.any() else ("icdar-image",)
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from textrbl_ds import geometry
-from textrbl_ds._util.arrays import Array, Floats, Ints, ranges
-from textrbl_ds.boxes.fields import MAX_COORDINATE
+from textrbl_ds._util.arrays import Array, Flags, Floats, Ints, ranges
+from textrbl_ds.boxes.fields import MAX_COORDINATE, TRUTHS
 from textrbl_ds.formats.parsing.enclosing import tightest_quads
 
 DONT_CARE = ("###", "##DONT#CARE##")
@@ -77,8 +77,16 @@ def whole_clockwise(quads: Floats) -> Ints:
     return np.where(backwards[:, None], whole[:, [0, 1, 6, 7, 4, 5, 2, 3]], whole).astype(np.int64)
 
 
-def transcripts(texts: Sequence[Any], ignored: Any = False, marks: Collection[str] = DONT_CARE) -> dict[str, Array]:
-    """The `text` and `ignore` columns of transcripts, some of which are don't-care `marks`."""
+def flags(values: Sequence[Any]) -> Flags:
+    """Of true and false as a file spells them: "0" is false, and so is None."""
+    meanings = {value: bool(value) and TRUTHS.get(str(value).strip().lower()) for value in set(values)}
+    if odd := [value for value, meaning in meanings.items() if meaning is None]:
+        raise ValueError(f"{odd[0]!r} is neither true nor false")
+    return np.fromiter(map(meanings.__getitem__, values), bool, len(values))
+
+
+def transcripts(texts: Sequence[Any], ignored: Any, marks: Collection[str] = DONT_CARE) -> dict[str, Array]:
+    """The `text` and `ignore` columns of transcripts, some of which are don't-care `marks` or `ignored` besides."""
     text = np.fromiter(texts, object, len(texts))
     marked = np.logical_or.reduce([np.zeros(len(text), dtype=bool), *(text == mark for mark in marks)])
     text[marked | (text == "")] = None

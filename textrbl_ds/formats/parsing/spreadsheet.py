@@ -4,7 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Collection, Iterable
-from itertools import islice, zip_longest
+from itertools import chain, islice
 
 from textrbl_ds.boxes.fields import field_name
 from textrbl_ds.formats.parsing.document import Document
@@ -107,13 +107,17 @@ def read_table(
             if "".join(row[len(names) :]).strip():
                 problem = f"it has more cells than the header. Put quotes around a cell that holds {separator!r}."
                 raise document.error(problem, f"record {number}")
-    cells = zip_longest(names, *rows, fillvalue="")
-    columns = {name: column for name, *column in cells if name}
+    if set(map(len, rows)) - {len(names)}:
+        rows = [(row + [""] * len(names))[: len(names)] for row in rows]
+    cells = list(chain.from_iterable(rows))
+    columns = {name: cells[at :: len(names)] for at, name in enumerate(names) if name}
     for name in columns.keys() & whole:
         if grouped := next(filter(_GROUPED.fullmatch, set(columns[name])), None):
             problem = f"{name} is {grouped!r}, which may be thousands or a fraction. Write it with digits alone."
             raise document.error(problem, f"record {columns[name].index(grouped) + 1}")
-    for name in columns.keys() & {*decimal, *whole}:
+    # Between commas, a number with a comma in it has to be quoted.
+    may_have_commas = separator != "," or re.search(r'"[-+0-9. ]*,[0-9]', document.text)
+    for name in columns.keys() & {*decimal, *whole} if may_have_commas else ():
         if "," in "".join(columns[name]):
             columns[name] = _with_points(document, name, columns[name], separator)
     return columns
