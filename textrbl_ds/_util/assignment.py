@@ -5,7 +5,7 @@ Nearly every edge is decided by a comparison with its neighbours. Only the compo
 
 import numpy as np
 
-from textrbl_ds._util.arrays import Flags, Floats, Ints, groups
+from textrbl_ds._util.arrays import Array, Flags, Floats, Ints, groups, run_starts
 
 _LARGE = 256  # rows or columns of a component
 _MATRIX_CELLS = 1 << 20  # of small components, at a time
@@ -80,15 +80,11 @@ def _solved_as_matrices(which: Ints, rows: Ints, columns: Ints, weights: Floats,
     """For components, numbered by `which` without gaps, that each fit a square of this side."""
     import lap
 
-    taken = np.zeros(len(rows), dtype=bool)
-    at_once = max(1, _MATRIX_CELLS // side**2)
-    for _, edges in groups(which // at_once) if which.max() >= at_once else [(0, slice(None))]:
-        own = which[edges] % at_once
-        costs = np.zeros((own.max() + 1, side, side))
-        # The solver takes a million for infinity.
-        costs[own, rows[edges], columns[edges]] = weights[edges] / -weights[edges].max()
-        partners = np.array([lap.lapjv(cost, return_cost=False)[0] for cost in costs])
-        taken[edges] = partners[own, rows[edges]] == columns[edges]
+    costs = np.zeros((which.max() + 1, side, side))
+    # The solver takes a million for infinity.
+    costs[which, rows, columns] = weights / -weights.max()
+    partners = np.array([lap.lapjv(cost, return_cost=False)[0] for cost in costs])
+    taken: Flags = partners[which, rows] == columns
     return taken
 
 
@@ -129,6 +125,14 @@ def _solved_alone(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     return _solved_as_matrices(np.zeros(len(rows), dtype=np.int8), rows, columns, weights, wide)
 
 
+def _batches(sides: Ints) -> Array:
+    """A number for each component: small ones of one size share it, up to `_MATRIX_CELLS`, and a large one is alone."""
+    order = np.argsort(sides)
+    ordered, numbers = sides[order], np.empty(len(sides), dtype=np.min_scalar_type(len(sides)))
+    numbers[order] = np.cumsum(run_starts(ordered) | run_starts(np.cumsum(ordered**2) // _MATRIX_CELLS) | (ordered > _LARGE))
+    return numbers
+
+
 def _solved(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     """`rows` and `columns` are numbered without gaps."""
     components = _closed_up(_connected_components(rows, columns))
@@ -139,12 +143,9 @@ def _solved(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     sides = np.zeros(components.max() + 1, dtype=np.int64)
     np.maximum.at(sides, components, np.maximum(rows, columns) + 1)
     taken = np.zeros(len(rows), dtype=bool)
-    # Small components of one size are solved together, and each large one alone.
-    for size, edges in groups(np.where(sides > _LARGE, _LARGE + 1 + np.arange(len(sides)), sides)[components]):
-        own = rows[edges], columns[edges], weights[edges]
-        taken[edges] = (
-            _solved_alone(*own) if size > _LARGE else _solved_as_matrices(_closed_up(components[edges]), *own, size)
-        )
+    for _, edges in groups(_batches(sides)[components]):
+        own, side = (rows[edges], columns[edges], weights[edges]), int(sides[components[edges[0]]])
+        taken[edges] = _solved_alone(*own) if side > _LARGE else _solved_as_matrices(_closed_up(components[edges]), *own, side)
     return taken
 
 

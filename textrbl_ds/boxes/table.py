@@ -107,7 +107,7 @@ class Boxes:
         }
         columns["video"] = np.concatenate([part.video_numbers(number) for part in parts])
         names = {key: name for part in parts for key, name in part.id_names.items()}
-        implied = all(part.video_implied for part in parts)
+        implied = all(part.video_implied for part in parts if part.videos)
         return replace(cls.of(videos, **columns), id_names=names, source=parts[0].source, video_implied=implied)
 
     def __getstate__(self) -> dict[str, Any]:

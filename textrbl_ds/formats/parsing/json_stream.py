@@ -1,99 +1,148 @@
 """Large JSON record files a piece at a time: as Python objects they take ten times their size, and miss the cache."""
 
 import re
-import struct
 from codecs import BOM_UTF8
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import cache
 from itertools import groupby
-from typing import Any, get_args
+from typing import Any
 
 import msgspec
 import numpy as np
 
+from textrbl_ds._util.arrays import Array, Ints
 from textrbl_ds.boxes.fields import BLANKS
 from textrbl_ds.boxes.validation import Coded
 
-PIECE_BYTES = 1 << 19
+PIECE_BYTES = 1 << 20
+_SLICES = 16  # of a piece: each one's objects fit the cache, and the next one's take their place
 _BETWEEN_ITEMS = re.compile(rb"\}\s*,(?=\s*\{)")
 _LINE_END = re.compile(rb"\n")
 _LIST = re.compile(rb"\s*\[")
-_TYPES: dict[str, Any] = {
-    **dict.fromkeys(("video_id", "text", "origin"), str),
-    **dict.fromkeys(("frame", "image_id", "instance_id", "category_id"), int),
-    **dict.fromkeys(("score", "confidence"), float),
-    **dict.fromkeys(("ignore", "keyframe", "outside"), bool),
-    "bbox": tuple[float, float, float, float],
-    "quad": tuple[float, float, float, float, float, float, float, float],
+_LIST_END = re.compile(rb"\]\s*\Z")
+_LONGEST_END = 1024  # bytes of white space after a list
+
+# Each field's type, and how MessagePack lays it out. Whole numbers are read as floats, which all have one width.
+_FLOAT = np.dtype([("mark", "u1"), ("value", ">f8")])
+_NUMBERS: dict[str, tuple[Any, Any]] = {
+    **dict.fromkeys(("frame", "image_id", "instance_id", "category_id", "score", "confidence"), (float, _FLOAT)),
+    **dict.fromkeys(("ignore", "keyframe", "outside"), (bool, np.dtype("u1"))),
+    "bbox": (tuple[(float,) * 4], np.dtype([("mark", "u1"), ("items", _FLOAT, 4)])),  # type: ignore[misc]
+    "quad": (tuple[(float,) * 8], np.dtype([("mark", "u1"), ("items", _FLOAT, 8)])),  # type: ignore[misc]
 }
-_PACKED = {int: "q", float: "d", bool: "?"}
+_TRUE = msgspec.msgpack.encode(True)[0]
+# Spelled out, since this is three times as fast as `attrgetter`.
+_WORDS: dict[str, Callable[[list[Any]], list[str | None]]] = {
+    "video_id": lambda records: [record.video_id for record in records],
+    "text": lambda records: [record.text for record in records],
+    "origin": lambda records: [record.origin for record in records],
+}
 Piece = list[Any] | dict[str, Any]  # records, or their columns
 
 
-def _cut(data: memoryview, boundary: re.Pattern[bytes]) -> Iterator[tuple[memoryview, bool]]:
-    """Pieces without the last byte of the boundary after them, and whether each is the last.
-
-    The first is short, since it is read the slow way.
-    """
+def _cut(data: memoryview, boundary: re.Pattern[bytes], size: int, first_size: int) -> Iterator[memoryview]:
+    """Pieces of about `size` bytes, without the last byte of the boundary after them."""
     start = 0
-    while match := boundary.search(data, start + (PIECE_BYTES if start else PIECE_BYTES // 64)):
-        yield data[start : match.end() - 1], False
+    while match := boundary.search(data, start + (size if start else first_size)):
+        yield data[start : match.end() - 1]
         start = match.end()
-    yield data[start:], True
+    yield data[start:]
 
 
-class _PieceReader:
-    """Gives records. Once those show the file's fields, pieces that hold no others are typed columns instead."""
-
-    def __init__(self, lines: bool) -> None:
-        self._lines, self._names = lines, set[str]()
-
-    def _decoded(self, piece: bytes | memoryview, record: Any) -> list[Any]:
-        if self._lines:
-            return msgspec.json.Decoder(record).decode_lines(piece)
-        return msgspec.json.decode(piece, type=list[record])
-
-    def __call__(self, piece: bytes | memoryview) -> Piece:
-        if self._names and self._names <= _TYPES.keys():
-            with suppress(msgspec.ValidationError, struct.error):
-                kind = _record_type(frozenset(self._names))
-                columns = zip(*map(msgspec.structs.astuple, self._decoded(piece, kind)))
-                return {name: _column(name, values) for name, values in zip(kind.__struct_fields__, columns)}
-        records = self._decoded(piece, dict)
-        self._names.update(*records)
-        return records
+def _packed_size(value: object) -> int:
+    return len(msgspec.msgpack.encode(value))
 
 
-@cache
-def _record_type(names: frozenset[str]) -> type[msgspec.Struct]:
-    blanks = {name: BLANKS[name].tolist() if name in BLANKS else None for name in names}
-    fields = [
-        (name, _TYPES[name], tuple(blank) if isinstance(blank, list) else blank) for name, blank in blanks.items()
-    ]
-    return msgspec.defstruct("Record", fields, gc=False, forbid_unknown_fields=True)
+class _Columns:
+    """Turns records with known fields into columns without touching each number in Python.
+
+    They are packed as MessagePack, in which a record is a block of fixed layout and then its words, and NumPy reads
+    that block.
+    """
+
+    def __init__(self, names: frozenset[str]) -> None:
+        numbers, self._words = ([name for name in table if name in names] for table in (_NUMBERS, _WORDS))
+        blanks = {name: BLANKS[name].tolist() if name in BLANKS else -1 for name in numbers}
+        fields: list[Any] = [(name, _NUMBERS[name][0], _as_packed(blank)) for name, blank in blanks.items()]
+        self.record = msgspec.defstruct(
+            "Record", fields + [(name, str, None) for name in self._words], gc=False, forbid_unknown_fields=True
+        )
+        parts = (((f"key of {name}", f"V{_packed_size(name)}"), (name, _NUMBERS[name][1])) for name in numbers)
+        self._block = np.dtype([("mark", "u1"), *(part for pair in parts for part in pair)])
+        self._numbers = numbers
+
+    def __call__(self, slices: Iterator[list[Any]]) -> dict[str, Any]:
+        packed, count, words = [], 0, {name: list[Any]() for name in self._words}
+        for records in slices:
+            # An array's header has at most five bytes, and tells only its length.
+            header = _packed_size([None] * len(records)) - len(records)
+            packed.append(memoryview(msgspec.msgpack.encode(records))[header:])
+            count += len(records)
+            for name, runs in words.items():
+                runs += [(word, len(list(run))) for word, run in groupby(_WORDS[name](records))]
+        columns: dict[str, Any] = {name: _coded(runs) for name, runs in words.items()}
+        sizes = np.full(count, self._block.itemsize + sum(map(_packed_size, words)))
+        for column in columns.values():
+            sizes += np.array(list(map(_packed_size, column.words)), np.int64)[column.codes]
+        blocks = _blocks(b"".join(packed), np.cumsum(sizes) - sizes, self._block)
+        return columns | {name: _values(blocks[name]) for name in self._numbers}
 
 
-def _column(name: str, values: tuple[Any, ...]) -> Any:
-    """Packing values as bytes is several times as fast as NumPy's own conversion."""
-    if width := len(get_args(kind := _TYPES[name])):
-        # In MessagePack each of these tuples is one byte, and then for each float one byte and its eight.
-        packed, size = msgspec.msgpack.encode(values), 1 + 9 * width
-        start = len(packed) - size * len(values) + 2
-        return np.ndarray((len(values), width), ">f8", packed, start, (size, 9)).astype(np.float64)
-    if name == "video_id":
-        names, lengths = zip(*((video, len(list(run))) for video, run in groupby(values)))
-        return Coded(list(names), np.arange(len(names)).repeat(lengths))
-    if kind is str:
-        return list(values)
-    return np.frombuffer(struct.pack(f"{len(values)}{_PACKED[kind]}", *values), _PACKED[kind])
+def _as_packed(blank: Any) -> Any:
+    return tuple(blank) if isinstance(blank, list) else blank if isinstance(blank, bool) else float(blank)
+
+
+def _coded(runs: list[tuple[str | None, int]]) -> Coded:
+    numbers: dict[str | None, int] = {}
+    codes = np.array([numbers.setdefault(word, len(numbers)) for word, _ in runs], np.int64)
+    return Coded(list(numbers), codes.repeat([length for _, length in runs]))
+
+
+def _blocks(data: bytes, starts: Ints, layout: Any) -> Array:
+    """What lies at each of `starts`."""
+    at_every_byte = np.ndarray(max(len(data) - layout.itemsize + 1, 0), f"V{layout.itemsize}", data, strides=(1,))
+    return at_every_byte[starts].view(layout)
+
+
+def _values(field: Array) -> Array:
+    if field.dtype.names is None:
+        flags: Array = field == _TRUE
+        return flags
+    return (field["items"] if "items" in field.dtype.names else field)["value"].astype(np.float64)
+
+
+_columns_for = cache(_Columns)
+
+
+def _pieces(data: memoryview, lines: bool) -> Iterator[Piece]:
+    """Of JSON Lines, or of the inside of a list: records, and once those show the file's fields, typed columns.
+
+    A cut inside a string or a nested list leaves a piece that is not valid JSON, so it cannot pass unnoticed.
+    """
+    boundary, names, small = _LINE_END if lines else _BETWEEN_ITEMS, set[str](), PIECE_BYTES // _SLICES
+
+    def decoded(part: memoryview, record: Any) -> list[Any]:
+        if lines:
+            return msgspec.json.Decoder(record).decode_lines(part)
+        return msgspec.json.decode(b"".join((b"[", part, b"]")), type=list[record])
+
+    for piece in _cut(data, boundary, PIECE_BYTES, small):
+        read: Piece | None = None
+        if names and names <= {*_NUMBERS, *_WORDS}:
+            columns = _columns_for(frozenset(names))
+            with suppress(msgspec.ValidationError):
+                read = columns(decoded(part, columns.record) for part in _cut(piece, boundary, small, small))
+        if read is None:
+            names.update(*(read := decoded(piece, dict)))
+        yield read
 
 
 def _items(data: memoryview) -> Iterator[Piece]:
-    """A cut inside a string or a nested list leaves a piece that is not valid JSON, so it cannot pass unnoticed."""
-    read = _PieceReader(lines=False)
-    for number, (piece, last) in enumerate(_cut(data, _BETWEEN_ITEMS)):
-        yield read(b"".join((b"[" if number else b"", piece, b"" if last else b"]")))
+    start, end = _LIST.match(data), _LIST_END.search(data, max(len(data) - _LONGEST_END, 0))
+    if not start or not end:
+        raise msgspec.DecodeError
+    return _pieces(data[start.end() : end.start()], lines=False)
 
 
 def record_lists(data: bytes) -> dict[str | None, Iterator[Piece]]:
@@ -105,9 +154,7 @@ def record_lists(data: bytes) -> dict[str | None, Iterator[Piece]]:
     if _LIST.match(view):
         return {None: _items(view)}
     try:
-        parts = {key: memoryview(raw) for key, raw in msgspec.json.decode(view, type=dict[str, msgspec.Raw]).items()}
+        parts = msgspec.json.decode(view, type=dict[str, msgspec.Raw])
     except msgspec.DecodeError:
-        return {None: map(_PieceReader(lines=True), (piece for piece, _ in _cut(view, _LINE_END)))}
-    if not all(map(_LIST.match, parts.values())):
-        raise msgspec.DecodeError
-    return {key: _items(part) for key, part in parts.items()}
+        return {None: _pieces(view, lines=True)}
+    return {key: _items(memoryview(part)) for key, part in parts.items()}
