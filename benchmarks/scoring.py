@@ -1,14 +1,18 @@
-"""`textrbl eval` at the paper's size beside TrackEval and hotcoco, as whole processes; and `compare`'s calibration.
+"""`textrbl eval` beside TrackEval, hotcoco and CLEval's package, as whole processes; crowds; and calibration.
 
-python benchmarks/scoring.py
+python benchmarks/scoring.py [speed] [cleval] [crowds] [calibration]
+
+`cleval` needs that package's command, which is best installed in an environment of its own: on the PATH, or in CLEVAL.
 """
 
 import json
+import os
+import shutil
 import sys
 from dataclasses import replace
 
 import numpy as np
-from common import TEXTRBL, call, once, race, run, scratch, show
+from common import DATA, TEXTRBL, call, once, race, run, scratch, show
 
 from textrbl_ds import Boxes, geometry, write_boxes
 from textrbl_ds.dataset.configs import Config
@@ -139,6 +143,7 @@ def write_case(folder, videos, seed):
 def speed(folder):
     truth, predicted = write_case(folder, 369, 233)
     peer_files(folder, truth, predicted)
+    write_boxes(truth, folder / "truth.json")
 
     ours = [*TEXTRBL, "eval"]
     hotcoco = [sys.executable, "-c", HOTCOCO, "coco.json", "results.json"]
@@ -153,6 +158,14 @@ def speed(folder):
     pairs = {
         "All metrics, JSON": ("TrackEval", everything, once(sys.executable, "-c", TRACKEVAL, cwd=folder)),
         "detection,ap, JSON": ("hotcoco, full AP", *beside([*hotcoco, "all"], "preds.json", "--metrics=ap")),
+        "detection,ap, truth in JSON too": (
+            "hotcoco, full AP",
+            *beside([*hotcoco, "all"], "preds.json", "--truth=truth.json", "--metrics=ap"),
+        ),
+        "detection,ap, both in COCO's JSON": (
+            "hotcoco, full AP",
+            *beside([*hotcoco, "all"], "results.json", "--truth=coco.json", "--metrics=ap"),
+        ),
         "detection,ap, Parquet": ("hotcoco, full AP", *beside([*hotcoco, "all"], "preds.parquet", "--metrics=ap")),
         "detection, Parquet": ("hotcoco at 0.5", *beside([*hotcoco, "0.5"], "preds.parquet", "--metrics=detection")),
         "All metrics, 10x the size": ("ours at 1x", run(*ours, "preds.json", cwd=folder / "large"), everything),
@@ -167,6 +180,33 @@ def speed(folder):
         ["Run", "textrbl", "Peer", "Its cost", "Time ratio"],
         rows,
     )
+
+
+def cleval(folder):
+    if not (command := os.environ.get("CLEVAL") or shutil.which("cleval")):
+        print("\nCLEval's package is not installed.")
+        return
+    truth, predicted = (DATA / "scores" / f"icdar2015_{name}.zip" for name in ("gt", "pixellink"))
+    commands = [*TEXTRBL, "eval", predicted, "--truth", truth, "--protocol=cleval"], [command, "-g", truth, "-s", predicted]
+    ours, theirs = race(*commands, cwd=folder)
+    their_f = json.loads((folder / "output" / "results.json").read_text())["all"]["det"]["hmean"]
+    our_f = evaluate(predicted, truth=truth, protocol="cleval").configs["raw"].all.f
+    rows = [["textrbl", ours, f"{our_f:.7f}", f"{ours.seconds / theirs.seconds:.3f}"], ["cleval", theirs, f"{their_f:.7f}", ""]]
+    show("CLEval of PixelLink on ICDAR 2015", ["Scorer", "Cost", "F", "Time ratio"], rows)
+
+
+def crowds(folder):
+    """Boxes that all overlap within their frame, with scores, IDs and transcripts, so that every metric runs."""
+    random, rows = np.random.default_rng(0), []
+    for boxes, frames in (2200, 1), (3162, 1), (100, 1000):
+        for name in ("truth", "preds"):
+            count = boxes * frames
+            columns = {"instance_id": np.arange(count), "score": random.random(count), "text": np.full(count, "OPEN", object)}
+            bbox = random.normal([100, 100, 200, 50], 3, (count, 4))
+            write_boxes(Boxes.of(["v"], np.arange(count) // boxes, bbox=bbox, **columns), folder / f"{name}.json")
+        cost = once(*TEXTRBL, "eval", "preds.json", "--truth=truth.json", cwd=folder)
+        rows.append([f"{boxes:,}", f"{frames:,}", f"{boxes**2 * frames:,}", cost])
+    show("Crowded frames", ["Boxes a side", "Frames", "Overlaps", "Cost"], rows)
 
 
 def simulated_counts(random, videos, models):
@@ -190,11 +230,14 @@ def calibration(trials=2000):
     )
 
 
-def main():
-    with scratch() as folder:
-        speed(folder)
-    calibration()
+PARTS = {"speed": speed, "cleval": cleval, "crowds": crowds, "calibration": lambda _: calibration()}
+
+
+def main(parts=()):
+    for part in parts or PARTS:
+        with scratch() as folder:
+            PARTS[part](folder)
 
 
 if __name__ == "__main__":
-    main()
+    main(sys.argv[1:])

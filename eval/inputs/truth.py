@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from textrbl_ds._util.arrays import Floats, Ints, distinct
+from textrbl_ds._util.arrays import Floats, Ints, distinct, run_starts
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.boxes.keys import major, minor, pack
 from textrbl_ds.dataset import Dataset, in_config
@@ -148,14 +148,12 @@ def dataset_truth(dataset: Dataset, split: str, quads: bool = False) -> Truth:
 
 
 def _difficulties(boxes: Boxes, videos: int) -> list[str | None]:
-    """By distinct IDs, or by the fullest frame where there are none."""
+    """By distinct IDs, or by the fullest frame where there are none. `boxes` are `in_frame_order`."""
     boxes = boxes[~boxes.ignore]
-    ids = distinct(boxes.instance_id)
-    instances = np.bincount(
-        major(distinct(pack(boxes.video, np.searchsorted(ids, boxes.instance_id)))), minlength=videos
-    )
-    frames, counts = np.unique(boxes.frame_keys, return_counts=True)
-    np.maximum.at(instances, major(frames), counts)
+    ids = np.searchsorted(distinct(boxes.instance_id), boxes.instance_id)
+    instances = np.bincount(major(distinct(pack(boxes.video, ids))), minlength=videos)
+    starts = np.flatnonzero(run_starts(boxes.frame_keys))
+    np.maximum.at(instances, boxes.video[starts], np.diff(starts, append=len(boxes)))
     return [difficulty_of(count) for count in instances.tolist()]
 
 

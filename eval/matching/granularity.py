@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textrbl_ds._util.arrays import Flags, Floats, Ints
+from textrbl_ds._util.arrays import Flags, Floats, Ints, distinct
 from textrbl_ds._util.assignment import is_shared
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.eval.matching.hits import Matching
@@ -51,7 +51,7 @@ def cuts(matching: Matching) -> Cuts:
     of_truth = 1 / (1 / pairs.iou + 1 - 1 / pairs.inside)
     merged = _are_words_of_lines(matching.truth, pairs.truth, pairs.predicted, of_truth, pairs.inside)
     split = _are_words_of_lines(matching.predicted, pairs.predicted, pairs.truth, pairs.inside, of_truth)
-    counts = (int(missed[np.unique(pairs.truth[kind])].sum()) for kind in (merged, split))
+    counts = (int(missed[distinct(pairs.truth[kind])].sum()) for kind in (merged, split))
     return Cuts(int((~matching.truth.ignore).sum()), int(missed.sum()), *counts)
 
 

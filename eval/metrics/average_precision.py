@@ -15,7 +15,7 @@ RECALLS = np.linspace(0, 1, 101)
 
 
 class Verdicts(NamedTuple):
-    """For each prediction of some videos, whether it hits and whether it counts. Bit k is for the k-th threshold."""
+    """For the predictions of some videos, best first: whether each hits and counts. Bit k is for threshold k."""
 
     scores: Floats
     hit: Array
@@ -44,7 +44,8 @@ def verdicts(matching: Matching) -> Verdicts:
     for bit, threshold in enumerate(THRESHOLDS):
         pairs = pairs[pairs.iou >= threshold]
         hit[pairs.predicted[first_fit(pairs.truth, pairs.predicted)]] |= 1 << bit
-    return Verdicts(scores, hit, hit | ~in_crowd, int((~matching.truth.ignore).sum()))
+    order = _best_first(scores)
+    return Verdicts(scores[order], hit[order], (hit | ~in_crowd)[order], int((~matching.truth.ignore).sum()))
 
 
 def _best_first(scores: Floats) -> Ints:
@@ -58,7 +59,8 @@ def precision_curves(parts: Sequence[Verdicts]) -> Floats | None:
     scores, hit, counted = (np.concatenate([part[column] for part in parts]) for column in range(3))
     if not (truths := sum(part.truths for part in parts)) or np.isnan(scores).any():
         return None
-    order, found = _best_first(scores), np.arange(1.0, truths + 1)
+    # Each part is in order already, and a stable sort only has to merge them.
+    order, found = np.argsort(-scores, kind="stable"), np.arange(1.0, truths + 1)
     hit, counted, needed = hit[order], counted[order], np.searchsorted(found / truths, RECALLS)
     curves = np.zeros((len(THRESHOLDS), len(RECALLS)))
     for bit, curve in enumerate(curves):

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
-from statistics import fmean
 from typing import Any
 
 from textrbl_ds._util import escaping, terminal
@@ -117,7 +116,7 @@ def methods_table(experiment: Experiment, figures: Sequence[str] = ()) -> Table:
         path = _OTHER_FIGURES.get(name.lower()) or figure_named(name, _OTHER_FIGURES).path
         for method, result in experiment.methods.items():
             cells = [figure(result.configs.get(config), path) for config in configs]
-            mean = fmean(cells) if all(isinstance(cell, float) for cell in cells) else None
+            mean = sum(cells) / len(cells) if all(isinstance(cell, float) for cell in cells) else None
             rows.append([_TITLES[path], method, *cells, *[mean] * (len(configs) > 1)])
     return Table(["Metric (%)", "Method", *configs, *["mean"] * (len(configs) > 1)], rows, left=2)
 

@@ -213,10 +213,17 @@ def first_fit(rows: Ints, columns: Ints) -> Flags:
 
 def largest_matching_size(rows: Ints, columns: Ints) -> int:
     """The most edges that one matching can have."""
+    size = 0
+    for _ in range(2):
+        # An edge that is the only one of its row is in some largest matching; and then likewise for columns.
+        used = np.zeros(columns.max(initial=0) + 1, dtype=bool)
+        used[columns[~is_shared(rows)]] = True
+        size, left = size + int(used.sum()), ~used[columns]
+        rows, columns = columns[left], rows[left]
     if not len(rows):
-        return 0
-    rows, columns = _closed_up(rows), _closed_up(columns)
-    # Mostly the first fit already uses up one side.
-    if (size := int(first_fit(rows, columns).sum())) > min(rows.max(), columns.max()):
         return size
-    return int(best_matching(rows, columns, np.ones(len(rows))).sum())
+    rows, columns = _closed_up(rows), _closed_up(columns)
+    # In a crowd, the first fit mostly uses up one side already.
+    if (fitted := int(first_fit(rows, columns).sum())) > min(rows.max(), columns.max()):
+        return size + fitted
+    return size + int(best_matching(rows, columns, np.ones(len(rows))).sum())
