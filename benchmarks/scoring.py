@@ -187,11 +187,17 @@ def cleval(folder):
         print("\nCLEval's package is not installed.")
         return
     truth, predicted = (DATA / "scores" / f"icdar2015_{name}.zip" for name in ("gt", "pixellink"))
-    commands = [*TEXTRBL, "eval", predicted, "--truth", truth, "--protocol=cleval"], [command, "-g", truth, "-s", predicted]
+    commands = (
+        [*TEXTRBL, "eval", predicted, "--truth", truth, "--protocol=cleval"],
+        [command, "-g", truth, "-s", predicted],
+    )
     ours, theirs = race(*commands, cwd=folder)
     their_f = json.loads((folder / "output" / "results.json").read_text())["all"]["det"]["hmean"]
     our_f = evaluate(predicted, truth=truth, protocol="cleval").configs["raw"].all.f
-    rows = [["textrbl", ours, f"{our_f:.7f}", f"{ours.seconds / theirs.seconds:.3f}"], ["cleval", theirs, f"{their_f:.7f}", ""]]
+    rows = [
+        ["textrbl", ours, f"{our_f:.7f}", f"{ours.seconds / theirs.seconds:.3f}"],
+        ["cleval", theirs, f"{their_f:.7f}", ""],
+    ]
     show("CLEval of PixelLink on ICDAR 2015", ["Scorer", "Cost", "F", "Time ratio"], rows)
 
 
@@ -201,7 +207,11 @@ def crowds(folder):
     for boxes, frames in (2200, 1), (3162, 1), (100, 1000):
         for name in ("truth", "preds"):
             count = boxes * frames
-            columns = {"instance_id": np.arange(count), "score": random.random(count), "text": np.full(count, "OPEN", object)}
+            columns = {
+                "instance_id": np.arange(count),
+                "score": random.random(count),
+                "text": np.full(count, "OPEN", object),
+            }
             bbox = random.normal([100, 100, 200, 50], 3, (count, 4))
             write_boxes(Boxes.of(["v"], np.arange(count) // boxes, bbox=bbox, **columns), folder / f"{name}.json")
         cost = once(*TEXTRBL, "eval", "preds.json", "--truth=truth.json", cwd=folder)

@@ -129,7 +129,9 @@ def _batches(sides: Ints) -> Array:
     """A number for each component: small ones of one size share it, up to `_MATRIX_CELLS`, and a large one is alone."""
     order = np.argsort(sides)
     ordered, numbers = sides[order], np.empty(len(sides), dtype=np.min_scalar_type(len(sides)))
-    numbers[order] = np.cumsum(run_starts(ordered) | run_starts(np.cumsum(ordered**2) // _MATRIX_CELLS) | (ordered > _LARGE))
+    numbers[order] = np.cumsum(
+        run_starts(ordered) | run_starts(np.cumsum(ordered**2) // _MATRIX_CELLS) | (ordered > _LARGE)
+    )
     return numbers
 
 
@@ -145,7 +147,9 @@ def _solved(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     taken = np.zeros(len(rows), dtype=bool)
     for _, edges in groups(_batches(sides)[components]):
         own, side = (rows[edges], columns[edges], weights[edges]), int(sides[components[edges[0]]])
-        taken[edges] = _solved_alone(*own) if side > _LARGE else _solved_as_matrices(_closed_up(components[edges]), *own, side)
+        taken[edges] = (
+            _solved_alone(*own) if side > _LARGE else _solved_as_matrices(_closed_up(components[edges]), *own, side)
+        )
     return taken
 
 

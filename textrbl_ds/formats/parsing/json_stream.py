@@ -102,7 +102,8 @@ def _coded(runs: list[tuple[str | None, int]]) -> Coded:
 def _blocks(data: bytes, starts: Ints, layout: Any) -> Array:
     """What lies at each of `starts`."""
     at_every_byte = np.ndarray(max(len(data) - layout.itemsize + 1, 0), f"V{layout.itemsize}", data, strides=(1,))
-    return at_every_byte[starts].view(layout)
+    blocks: Array = at_every_byte[starts].view(layout)
+    return blocks
 
 
 def _values(field: Array) -> Array:
