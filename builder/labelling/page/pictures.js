@@ -49,11 +49,13 @@ function drawCrop(canvas, image, box) {
   pen.scale(zoom, zoom);
   pen.rotate(-Math.atan2(along[1], along[0]));
   pen.translate(-x, -y);
-  Object.assign(pen, { imageSmoothingQuality: "high", strokeStyle: colourOf(box), lineWidth: 1.5 / zoom }).drawImage(
-    image,
-    0,
-    0,
-  );
+  pen.imageSmoothingQuality = "high";
+  pen.drawImage(image, 0, 0);
+  // The surroundings are dimmed, so that it is plain what the box holds.
+  trace(pen, outline);
+  pen.rect(0, 0, image.width, image.height);
+  Object.assign(pen, { fillStyle: "#0006", strokeStyle: colourOf(box), lineWidth: 2 / zoom });
+  pen.fill("evenodd");
   trace(pen, outline);
   pen.stroke();
   canvas.dataset.drawn = "";

@@ -8,11 +8,11 @@ import { crop } from "./pictures.js";
 import { edit, travel } from "./saving.js";
 import { areaOf, inFrame, isTall, outlineOf } from "./shapes.js";
 import { canvas, closeIn, fit, look } from "./stage.js";
-import { $, boxOf, listen, redraw, refusal, selectedRecord, state, tell } from "./state.js";
+import { $, attempt, boxOf, listen, redraw, refusal, selectedRecord, state, tell } from "./state.js";
 import { bindTranscript, focusTranscript, readingOf, showText } from "./transcripts.js";
 
 const CROP = { width: 460, height: 92 };
-const TALL_CROP = { width: 460, height: 320 };
+const TALL_CROP = { width: 460, height: 240 };
 // The order is fixed when the list opens, and a row stays when its instance goes, so that no key lands on another row.
 let rows = [];
 let guessing = Promise.resolve();
@@ -63,6 +63,7 @@ function offerGuess(row) {
   guessing = guessing.then(async () => {
     if (!state.reviewing || !rows.includes(row) || !looksAlike(row.box, box)) return;
     row.field.placeholder = (await readingOf(state.clip, box)) ?? "";
+    redraw();
   });
 }
 
@@ -78,13 +79,13 @@ async function show(row) {
 
 function newRow(id) {
   const field = bindTranscript(make("input", { autocomplete: "off", spellcheck: "false", "aria-label": "Transcript" }));
-  const row = { id, field, tag: make("span"), picture: make("canvas"), box: null };
-  row.node = make(
-    "div",
-    { class: "row", onclick: (event) => event.target === field || visit(row) },
-    row.picture,
-    make("div", {}, field, row.tag),
-  );
+  const use = make("button", { class: "tag", tabindex: -1, hidden: true }, "Use the guess");
+  const row = { id, field, use, tag: make("span"), picture: make("canvas"), box: null };
+  const onclick = (event) => {
+    if (event.target !== field) visit(row);
+    if (event.target === use) attempt(reviewActions.acceptReadable);
+  };
+  row.node = make("div", { class: "row", onclick }, row.picture, make("div", {}, field, row.tag, use));
   field.addEventListener("focus", () => show(row));
   return row;
 }
@@ -94,7 +95,7 @@ function statusOf(row) {
   if (row.id === state.merging) return "merging";
   const ignored = drafts.isIgnored(draft(), row.id);
   if (!isWaiting(row)) return ignored ? "ignored" : "accepted";
-  return `${ignored ? "unreadable, " : ""}${Math.round(100 * certaintyOf(row.id))}% sure`;
+  return `${ignored ? "unreadable, " : ""}${Math.floor(100 * certaintyOf(row.id))}%`;
 }
 
 function renderRow(row) {
@@ -109,6 +110,7 @@ function renderRow(row) {
   }
   const status = statusOf(row);
   row.field.readOnly = !exists(row);
+  row.use.hidden = !isWaiting(row) || !row.field.placeholder || Boolean(row.field.value);
   Object.assign(row.tag, {
     textContent: `${row.id}: ${status}`,
     className: `tag ${isWaiting(row) ? "model" : status}`,

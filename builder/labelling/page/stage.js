@@ -1,7 +1,7 @@
 // The canvas: the frame, its boxes and the zoom. A frame pixel is `view.zoom` CSS pixels, and the frame begins at
 // view.x, view.y.
 import { COLOURS, colourOf, picture, trace } from "./pictures.js";
-import { boundsOf, centreOf, outlineOf, outwardOf, plus, sideOf } from "./shapes.js";
+import { boundsOf, centreOf, outlineOf, outwardOf, plus, shortestSide, sideOf } from "./shapes.js";
 import { $, boxesOn, redraw, state, tell } from "./state.js";
 
 export const canvas = $("#stage canvas");
@@ -11,6 +11,7 @@ export const sketch = { box: null, corners: [], pointer: null };
 const KNOB_DISTANCE = 20; // CSS pixels from a box's top to the knob that turns it
 const CLOSE_SHARE = 0.4; // of the canvas, that a box takes in a close view
 const MAX_CLOSE_IN = 3; // times the zoom that fits
+const MIN_NUMBERED = 16; // CSS pixels of a box's height; among smaller text an ID would hide its neighbours
 let onScreen = null; // the clip, frame and picture that were drawn last; boxes are never drawn on another frame's picture
 let arriving = null;
 
@@ -127,7 +128,8 @@ function paintBox(pen, box) {
   pen.setLineDash([]);
   pen.fillStyle = colourOf(box);
   if (box.id != null && box.id === state.selected) paintHandles(pen, outline);
-  if (state.manual || box.id == null) return;
+  const hasRoom = box.id === state.selected || shortestSide(outline) * view.zoom >= MIN_NUMBERED;
+  if (state.manual || box.id == null || !hasRoom) return;
   const [x, y] = onCanvas(outline[0]);
   Object.assign(pen, {
     font: "bold 12px system-ui",

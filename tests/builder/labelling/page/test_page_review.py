@@ -71,11 +71,13 @@ def test_the_list_is_reviewed_from_the_keyboard_least_certain_first(tab):
 
 def test_an_unreadable_instance_is_scored_only_with_a_transcript_or_its_guess(tab, site):
     site.models.readings = {3.3: ("OPEN", 0.6)}
-    keyframes = [models(n, (46, 50 * n, 80, 24), None, n / 10, ignore=True) for n in (1, 2)]
-    tab.film([(40, 50, 80, 24), (40, 100, 80, 24)], keyframes=keyframes).press("r")
+    keyframes = [models(n, (46, 50 * n, 80, 24), None, n / 10, ignore=True) for n in (1, 2, 3)]
+    tab.film([(40, 50, 80, 24), (40, 100, 80, 24), (40, 150, 80, 24)], keyframes=keyframes).press("r")
     expect(tab("#rows input").last).to_have_attribute("placeholder", "OPEN")
+    tab("#rows button").last.click()
     tab.press("Enter", "Shift+Enter")
-    assert [(record.get("text"), "ignore" in record) for record in tab.saved()] == [(None, True), ("OPEN", False)]
+    reviewed = [(record.get("text"), "ignore" in record) for record in tab.saved()]
+    assert reviewed == [(None, True), ("OPEN", False), ("OPEN", False)]
 
 
 def test_merging_joins_a_line_a_double_and_a_return(tab):
