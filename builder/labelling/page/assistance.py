@@ -24,6 +24,7 @@ from textrbl_ds.video.base import Video
 from textrbl_ds.video.frames import Frame
 
 MIN_IN_VIEW = 0.6  # of a tracked box that is to become a keyframe
+MAX_HIDDEN = 60  # frames for which text is followed backwards without being seen
 MIN_SIDE = 2  # pixels
 MIN_READING = 0.5  # the reader's confidence from which its text is offered
 
@@ -83,16 +84,19 @@ def earliest_sighting(video: Video, keyframe: Boxes, limit: int) -> Record:
     """The earliest frame from `limit` on to which the one box of `keyframe` is surely followed, and its shape."""
     first, box, found = video.frame(int(keyframe.frame[0])), keyframe.bbox[0], None
     tracker = tracker_named(DEFAULT_TRACKER)(first, box, keyframe.quad[0] if keyframe.has_quad[0] else None, True)
-    follower, reason = Follower(tracker, first, box), "it is unclear, or mostly out of view"
+    follower, last_seen = Follower(tracker, first, box), first.index
     for later, frame in pairwise(chain([first], video.frames_reversed(limit, first.index))):
-        if (sighting := follower.step(frame, SceneMotion(later, frame))) is None or sighting.failed:
-            if later is first:
-                reason = "the shot is another" if follower.ended_by_cut else "it is not to be seen"
+        if (
+            sighting := follower.step(frame, SceneMotion(later, frame))
+        ) is None or last_seen - frame.index > MAX_HIDDEN:
             break
+        last_seen = last_seen if sighting.failed else frame.index
         bounds = geometry.bounds(sighting.quad)
         in_view = geometry.area(geometry.clip(bounds, video.size)) > MIN_IN_VIEW * geometry.area(bounds)
         if sighting.confidence >= DOUBT and in_view:
             found = {"frame": frame.index, **_shape(sighting.quad, video.size)}
     if found is None:
+        at_cut = follower.ended_by_cut and last_seen == first.index
+        reason = "there is a cut" if at_cut else "it is hidden, unclear or mostly out of view"
         raise InputError(f"It cannot be followed backwards: before frame {first.index} {reason}.")
     return found

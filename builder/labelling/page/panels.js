@@ -2,7 +2,7 @@
 import { boxesThatFollow } from "./changes.js";
 import { openClip, statusOf, unreadable } from "./clips.js";
 import { make } from "./dom.js";
-import { instancesOf, isModels, keyframesOf, stretchOf } from "./draft.js";
+import { instancesOf, isIgnored, isModels, keyframesOf, stretchOf } from "./draft.js";
 import { fill, item } from "./lists.js";
 import { renderReview } from "./review.js";
 import { isSaved } from "./saving.js";
@@ -98,7 +98,9 @@ function renderManual() {
 function instanceItem(id) {
   const choose = () =>
     look(id, id === state.selected && !boxOf(id, state.frame) ? selectedRecord().frame : state.frame);
-  return item(nameOf(id), isModels(state.clip.draft, id) && "model-made", id === state.selected, choose);
+  const { draft } = state.clip;
+  const tag = isModels(draft, id) ? "model-made" : isIgnored(draft, id) && "ignored";
+  return item(nameOf(id), tag, id === state.selected, choose);
 }
 
 const doubtItem = ({ instance_id, start, end, reason, frame }) =>

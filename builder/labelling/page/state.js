@@ -66,11 +66,9 @@ export async function attempt(action) {
 }
 
 export async function request(action, clip, argument = {}) {
-  const answer = await ask(action, { folder: state.folder?.path, clip: clip?.name, ...argument }).catch((error) => {
+  return ask(action, { folder: state.folder?.path, clip: clip?.name, ...argument }).catch((error) => {
     throw error.kind ? error : unreachable();
   });
-  if (answer.error) throw unreachable(); // the answer was cut off
-  return answer;
 }
 
 const PROGRESS_MS = 250;

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 from contextlib import contextmanager
 from itertools import count
 from pathlib import Path
@@ -57,9 +58,15 @@ class Site:
     """The source folder, and a server on it that can be stopped and started again."""
 
     def __init__(self, folder):
-        self.folder, self.models, self.port = folder, FakeModels(), None
+        self.folder, self.models, self.port = folder, FakeModels(), self.free_port()
         self.film([])
         self.start()
+
+    @staticmethod
+    def free_port():
+        """Not the first from 7860, which another test's server would take while ours is stopped."""
+        with socket.create_server(("127.0.0.1", 0)) as probe:
+            return probe.getsockname()[1]
 
     def start(self):
         def missing():
@@ -67,10 +74,17 @@ class Site:
 
         detectors = {"ppocr": lambda: self.models.detect, "missing": missing}
         self.server = label(self.folder, self.port, detectors, lambda: self.models.read)
-        self.port = self.server.blocks.server_port
 
     def stop(self):
         self.server.close()
+
+    @contextmanager
+    def stopped(self):
+        self.stop()
+        try:
+            yield
+        finally:
+            self.start()
 
     def film(self, words=((40, 60, 80, 24),), frames=20, keyframes=None, name=None):
         """A clip whose words move two pixels right a frame. One may end with the range of frames that show it."""

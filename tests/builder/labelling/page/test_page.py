@@ -70,6 +70,12 @@ def test_undo_ignore_gone_backwards_and_trim(tab):
     assert build("clips", configs="raw").videos[0].frames == 15
 
 
+def test_tracking_backwards_passes_an_occlusion_and_stops_where_text_appears(tab):
+    tab.film([(40, 60, 80, 24, [*range(5, 9), *range(12, 20)])]).go(16).draw((72, 60, 80, 24)).press("b").on_frame(5)
+    tab.press("b").says("before frame 5 it is hidden")
+    assert [record["bbox"] for record in tab.saved()] == [near([50, 60, 80, 24], 1), near([72, 60, 80, 24])]
+
+
 def test_letters_after_drawing_are_the_transcript(tab):
     tab.film(TWO_WORDS).drag((46, 40), (126, 64)).press("Enter").type("SALE at 5").drag((46, 110), (126, 134))
     # The box is turned before it is named.

@@ -4,7 +4,7 @@ import os
 import random
 import re
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import pytest
@@ -21,22 +21,22 @@ def texts(records):
 
 
 @contextmanager
-def command_serving(port=None):
+def command_serving(port):
     """`textrbl label`, with no models to be had. It is killed at the end, as by a crash."""
-    command = [*COMMAND, "label", "clips", *(["--port", port] if port else [])]
+    command = [*COMMAND, "label", "clips", "--port", str(port)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=os.environ | {"TEXTRBL_MODELS": "no"}) as run:
         try:
-            yield re.search(r"http://[\d.]+:(\d+)", run.stdout.readline())
+            yield re.search(r"http://\S+", run.stdout.readline())[0]
         finally:
             run.kill()
 
 
 def test_edits_outlast_the_server_and_the_page(tab, site):
-    name, warnings = site.film(), []
+    name, port, warnings = site.film(), site.free_port(), []
     tab = type(tab)(tab.page.context.new_page(), site)
     tab.page.on("dialog", lambda dialog: (warnings.append(dialog.type), dialog.accept()))
-    with command_serving() as address:
-        tab.page.goto(address[0])
+    with command_serving(port) as url:
+        tab.page.goto(url)
         tab.shows(name).drag((46, 60), (126, 84)).says("not read for you").type("ONE").press("Enter").settled()
     tab.draw((46, 110, 80, 24), "TWO").press("t", "a").says("Not approved").draw((200, 110, 80, 24), "THREE")
     tab.settled("Not saved")
@@ -45,7 +45,7 @@ def test_edits_outlast_the_server_and_the_page(tab, site):
     assert read_boxes(tab.file).text.tolist() == ["ONE"]
 
     tab.page.route("**/textrbl/save", lambda route: route.abort())
-    with command_serving(address[1]):
+    with command_serving(port):
         tab.page.reload()
         tab.says("have been restored").page.unroute_all()
         assert texts(tab.saved()) == [(1, "ONE"), (2, "TWO"), (3, "THREE")] and warnings == ["beforeunload"]
@@ -144,18 +144,14 @@ def test_the_disk_holds_all_that_was_called_saved(tab, another_tab, site, seed):
     mishaps = {"request": lambda route: route.abort(), "answer": lambda route: (route.fetch(), route.abort())}
     claims = 0
     for mishap in ["none", *choose.sample(["none", "restart", "restart", *mishaps], 5)]:
-        if mishap == "restart":
-            site.stop()
-        elif mishap in mishaps:
+        if mishap in mishaps:
             choose.choice(tabs).page.route("**/textrbl/save", mishaps[mishap], times=2)
-        for _ in range(7):
-            choose.choice(hands).act()
-            for hand in hands:
-                if hand.tab("#saved").text_content().startswith("Saved"):
+        with site.stopped() if mishap == "restart" else nullcontext():
+            for _ in range(7):
+                choose.choice(hands).act()
+                for hand in (hand for hand in hands if hand.tab("#saved").text_content().startswith("Saved")):
                     assert hand.on_disk() == hand.expected()
                     claims += 1
-        if mishap == "restart":
-            site.start()
     for each in tabs:
         each.settled().page.unroute_all()
     assert [hand.on_disk() for hand in hands] == [hand.expected() for hand in hands]
