@@ -8,6 +8,7 @@ from playwright.sync_api import expect
 
 from textrbl_ds import Boxes, read_boxes, write_boxes
 from textrbl_ds.builder import build
+from textrbl_ds.builder.labelling.page import api
 from textrbl_ds.dataset import Dataset
 
 SHAPE = """<box frame="{0}" outside="{1}" keyframe="{2}" xtl="{3}" ytl="{4}" xbr="{5}" ybr="{6}">
@@ -69,3 +70,13 @@ def test_another_tools_file_is_never_overwritten(tab, site):
     tab.draw((200, 100, 60, 20), "SALE").settled()
     assert read_boxes(file).bbox.ravel() == pytest.approx([40, 60, 80, 24, 200, 100, 60, 20], abs=0.5)
     assert Path(f"clips/originals/{name}.json").read_bytes() == original
+
+
+def test_a_file_too_large_to_save_stays_locked_but_can_be_described(tab, site, monkeypatch):
+    monkeypatch.setattr(api, "MAX_DRAFT_BYTES", 500)
+    name = site.film()
+    (site.folder / f"{name}.xml").write_text(cvat_file())
+    tab.open(name)("[data-action=copy]").click()
+    tab.says("too many to edit")("#scene").fill("mall")
+    assert tab.saved() == [] and f"{name},,15,mall" in Path("clips/clips.csv").read_text()
+    expect(tab("#locked")).to_be_visible()

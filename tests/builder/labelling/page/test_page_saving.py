@@ -65,6 +65,18 @@ def test_an_edit_that_cannot_be_written_waits_while_other_clips_are_labelled(tab
     assert texts(tab.saved()) == [(1, "KEPT")]
 
 
+def test_an_edit_never_goes_to_another_folder_on_the_same_port(tab, site):
+    def from_another_folder(route):
+        route.continue_(post_data=route.request.post_data_json | {"folder": "/other"})
+
+    tab.film().page.route("**/textrbl/save", from_another_folder)
+    tab.draw((46, 60, 80, 24), "KEPT").settled("Not saved")
+    expect(tab("#unsaved")).to_contain_text("This page is of /other")
+    assert not tab.file.exists()
+    tab.page.unroute_all()
+    assert texts(tab.saved()) == [(1, "KEPT")]
+
+
 def test_a_save_whose_answer_is_lost_is_neither_doubled_nor_kept_after_undo(tab):
     tab.film().page.route("**/textrbl/save", lambda route: (route.fetch(), route.abort()))
     tab.draw((46, 60, 80, 24)).settled("Not saved")
