@@ -138,6 +138,7 @@ def evaluate(
 
     one_of("format", format, ("json", *tables.RENDERERS))
     kinds, shown = [one_of("breakdown", kind, tables.BREAKDOWNS) for kind in _listed(by)], _listed(figures)
+    plotted = tables.figures_with_counts(shown)
     if plot is not None:
         from textrbl_ds.eval.reporting import plots
 
@@ -164,7 +165,7 @@ def evaluate(
     text = None if as_json or format == "json" else tables.render(result, format, kinds, shown)
     if plot is not None:
         binned = (kind for kind in kinds if kind in ("smear", "height"))
-        plots.plot(result, plot, against or next(binned, None), tables.figures_with_counts(shown))
+        plots.plot(result, plot, against or next(binned, None), plotted)
     if text is None:
         terminal.print_json(result)
     else:

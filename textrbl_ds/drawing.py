@@ -37,7 +37,8 @@ def _width(text: str) -> float:
 def _tag(boxes: Boxes, row: int, with_id: bool, with_text: bool) -> str:
     key, text = int(boxes.instance_id[row]), (boxes.text[row] or "") * with_text
     name = boxes.id_names.get(key, str(key))[:12] * (with_id and key != NO_ID)
-    return f"{name} {text if len(text) <= _MAX_TRANSCRIPT else text[: _MAX_TRANSCRIPT - 3] + '...'}".strip()
+    text = text if len(text) <= _MAX_TRANSCRIPT else f"{text[: _MAX_TRANSCRIPT - 3]}..."
+    return ": ".join(filter(None, (name, text.strip())))
 
 
 def _place_for(width: float, bbox: Floats, taken: Floats, size: geometry.Size) -> Floats:

@@ -105,7 +105,7 @@ def _usual_figures(experiment: Experiment) -> list[str]:
 
 
 def figures_with_counts(figures: Sequence[str]) -> list[str]:
-    """Those of a table's figures that a breakdown or a plot can show too."""
+    """Those of a table's figures that a breakdown or a plot can show too. An unknown name raises."""
     return [name for name in figures if name.lower() not in _OTHER_FIGURES and figure_named(name, _OTHER_FIGURES)]
 
 
@@ -132,7 +132,7 @@ class _Breakdown:
     counts: dict[tuple[str, str], list[Cell]]
 
 
-def _count(part: Part | ConfigScores, shown_figure: Figure) -> int | None:
+def _count(part: Part, shown_figure: Figure) -> int | None:
     """How much truth a figure rests on."""
     if (own := getattr(part, shown_figure.part)) is None:
         return None
@@ -141,13 +141,12 @@ def _count(part: Part | ConfigScores, shown_figure: Figure) -> int | None:
     return int(own.tp + own.fn)
 
 
-def _bins(scores: ConfigScores | None, kind: str, shown_figure: Figure, protocol: str) -> dict[str, tuple[Cell, Cell]]:
+def _bins(result: Evaluation, config: str, kind: str, shown_figure: Figure) -> dict[str, tuple[Cell, Cell]]:
     """Each bin's figure and count."""
-    if scores is None:
+    if (scores := result.configs.get(config)) is None:
         return {}
     if kind == "iou":
-        boxes = None if protocol == CLEVAL else _count(scores, shown_figure)
-        return {threshold: (f, boxes) for threshold, f in scores.f_by_iou.items()}
+        return {threshold: (f, result.boxes - result.ignored_boxes) for threshold, f in scores.f_by_iou.items()}
     parts = scores.breakdowns.get(kind, {})
     return {name: (shown_figure.of(part), _count(part, shown_figure)) for name, part in parts.items()}
 
@@ -162,14 +161,14 @@ def _breakdowns(experiment: Experiment, kind: str, figures: Sequence[str]) -> It
     names = figures_with_counts(figures) or _usual_figures(experiment)
     for each in [FIGURES["f"]] if kind == "iou" else map(figure_named, names):
         columns = {
-            method: [_bins(result.configs.get(config), kind, each, protocol) for config in experiment.configs]
+            method: [_bins(result, config, kind, each) for config in experiment.configs]
             for method, result in experiment.methods.items()
         }
         bins = dict.fromkeys(name for own in columns.values() for column in own for name in column)
         rows = {
             (name, method): [c.get(name, (None, None)) for c in own] for name in bins for method, own in columns.items()
         }
-        counted = "Characters" if protocol == CLEVAL else "Boxes"
+        counted = "Characters" if protocol == CLEVAL and kind != "iou" else "Boxes"
         if each.part == "reading":
             counted = "Tracks" if each.field == "track_accuracy" else "Matched boxes"
         values, counts = ({row: [cell[at] for cell in cells] for row, cells in rows.items()} for at in (0, 1))
