@@ -1,12 +1,13 @@
 """`clips.csv`: each clip's split, range and description."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
 
 from textrbl_ds._util import escaping
-from textrbl_ds.boxes.fields import name_of
+from textrbl_ds.boxes.fields import MAX_FRAME, name_of
 from textrbl_ds.dataset.manifest import SPLITS
 from textrbl_ds.errors import InputError, did_you_mean
 from textrbl_ds.formats.parsing import spreadsheet
@@ -76,9 +77,12 @@ def read_table(document: Document) -> dict[str, list[str]]:
 
 def _settings(cells: dict[str, str], where: str) -> Settings:
     def frame(name: str) -> int | None:
-        if name in cells and not re.fullmatch(r"\+?[0-9]{1,9}(\.0*)?", cells[name]):
-            raise InputError(f"{where}: {name} is {cells[name]!r}; it must be a frame number, counted from 0.")
-        return int(float(cells[name])) if name in cells else None
+        if name not in cells:
+            return None
+        with suppress(ValueError):
+            if 0 <= (number := float(cells[name])) <= MAX_FRAME and number.is_integer():
+                return int(number)
+        raise InputError(f"{where}: {name} is {cells[name]!r}; it must be a frame number, counted from 0.")
 
     split = split_named(cells["split"], where) if "split" in cells else None
     start, end = frame("start"), frame("end")
@@ -102,6 +106,8 @@ def read_settings(path: Path, videos: dict[str, Path]) -> tuple[dict[str, Settin
         cells = {name: escaping.from_csv(cell.strip()) for name, cell in zip(table, row) if cell.strip()}
         video, where = name_of(cells.get("video_id", "")), f"{path}, record {number}"
         video = video if video in videos else by_file_name.get(re.split(r"[/\\]", video)[-1], video)
+        if not video and "split" in cells:
+            raise InputError(f"{where}: it has a split but no video_id. Name the video, or remove the row.")
         if video in settings:
             raise InputError(f"{where}: {video!r} has a row already. Keep one.")
         if video in videos:

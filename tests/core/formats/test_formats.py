@@ -190,8 +190,9 @@ def test_labelme():
     ]
 
 
-def test_td500():
-    Path("IMG_1.gt").write_text("0 0 100 60 80 20 1.5707963\r\n1 1 10 10 40 20 0.000000\r\n")
+@pytest.mark.parametrize("cell", [r"\g<0>", r'"\g<0>"'])
+def test_td500(cell):
+    Path("IMG_1.gt").write_text(re.sub(r"\S+", cell, "0 0 100 60 80 20 1.5707963\r\n1 1 10 10 40 20 0.000000\r\n"))
     boxes = read_boxes("IMG_1.gt")
     assert boxes.bbox.round(2).tolist() == [[130, 30, 20, 80], [10, 10, 40, 20]] and boxes.ignore.tolist() == [
         False,

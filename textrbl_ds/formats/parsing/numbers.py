@@ -16,7 +16,7 @@ _LOCAL_NUMBER = re.compile(rf" *(?:[-+]?[0-9]++,[0-9]++|{_NUMBER}) *")  # perhap
 # Whole numbers come first, since most are, and they match twice as fast.
 _PLAIN_LINE = re.compile(rf"((?:[0-9]++,| *+{_NUMBER} *+,)*+)(?:(.*),)?\n")
 _OPENING = re.compile(rf'[\s"]*+{_NUMBER}[\s",;]++[-+.0-9]')
-_CELL_SEPARATOR = re.compile(rf' *(?:"[^"]*"(?=,)|"?{_LOCAL_NUMBER.pattern}"?(?=[;\t]))')
+_CELL_SEPARATOR = re.compile(rf' *(?:"[^"]*"(?=,| ")|"?{_LOCAL_NUMBER.pattern}"?(?=[;\t]))')
 _SPACED = re.compile(rf"\s*+((?:(?:[-+]?[0-9]++,[0-9]++|{_NUMBER})(?:\s++|$)){{4,}}+)(.*)")
 _MIXED = re.compile(rf"\s*+((?:{_NUMBER}(?:\s*+[,;]\s*+|\s++|$))++)(.*)")
 _FEWEST = 4  # numbers on a line of any format
