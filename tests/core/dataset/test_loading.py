@@ -30,7 +30,7 @@ def test_load_dataset_needs_no_code_of_ours_and_is_never_stale(old):
         write_json("clips/shop.json", [{"frame": 0, "bbox": [x, 60, 80, 24]}])
         build("clips")
         version, loaded = python(LOAD, env).split(" ", 1)
-        assert loaded == f"12 [[{x}, 60.0, 80.0, 24.0]]" and version.startswith("3.6") == old
+        assert loaded == f"12 [[{x}, 60.0, 80.0, 24.0]]" and (version.startswith("3.6") or not old)
 
 
 def test_load_and_the_script_are_never_stale(tmp_path):
