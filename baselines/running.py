@@ -101,13 +101,11 @@ def run_all(
     sources: list[Source], method: Method, dataset: Dataset | None, labels: Boxes, progress: Progress
 ) -> Predictions:
     """`labels` are the scored ones of the dataset's split, if they are needed."""
-    advance, of_video = (
-        stepper(progress, "Predicting frames", sum(source.length for source in sources)),
-        dict(labels.by_video()),
-    )
+    advance = stepper(progress, "Predicting frames", sum(source.length for source in sources))
+    of_video, outside = dict(labels.by_video()), list[int]()
 
     def run(source: Source) -> tuple[Boxes, Floats]:
-        done, size, own, reference = 0, (0, 0), of_video.get(source.video_id, Boxes.empty()), None
+        done, size = 0, (0, 0)
 
         def frames() -> Iterator[Frame]:
             nonlocal done, size
@@ -117,17 +115,17 @@ def run_all(
                 done += 1
                 advance(1)
 
+        own, reference = of_video.get(source.video_id, Boxes.empty()), None
         if dataset is not None and len(own):
             if method.restore:
                 raw = dataset.frames(dataset.video(source.video_id), RAW)
                 reference = Reference(raw, own, dataset.config(source.config).scale)
-            own = (scaled := dataset.in_config(own, source.config))[scaled.scored]
-        boxes, sums = method.run(source, frames(), own, reference)
+            own = dataset.in_config(own, source.config)
+        boxes, sums = method.run(source, frames(), own[own.scored], reference)
         outside.append(int(geometry.lies_outside(boxes.bbox, size).sum()))
         advance(source.length - done)
         return boxes, sums
 
-    outside: list[int] = []
     results, predictions, restoration = parallel.each(run, sources), Predictions(), {}
     for config in dict.fromkeys(source.config for source in sources):
         parts, sums = zip(*(result for source, result in zip(sources, results) if source.config == config))

@@ -11,7 +11,7 @@ from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_PROTOCOL, DEFAULT_SPLIT,
 from textrbl_ds.errors import InputError
 from textrbl_ds.eval.evaluation import score, wanted_metrics
 from textrbl_ds.eval.inputs.conventions import Conventions
-from textrbl_ds.eval.inputs.diagnosis import CONVINCING, fit
+from textrbl_ds.eval.inputs.diagnosis import fit
 from textrbl_ds.eval.inputs.loading import LabelSource, loaded
 from textrbl_ds.eval.inputs.predictions import lined_up
 from textrbl_ds.eval.inputs.truth import Truth
@@ -19,6 +19,7 @@ from textrbl_ds.eval.results import Experiment
 
 # A convention for every method; or one by each method's name or path, with None for the rest.
 Declared = int | str | Mapping[str | None, int | str] | None
+_CHANCE_FIT = 0.02  # the share of hits that boxes under a wrong convention may have by luck
 
 
 def named_methods(files: Sequence[PathLike]) -> dict[str, PathLike]:
@@ -91,7 +92,7 @@ def _fit(predictions: Mapping[str, Boxes], truth: Truth, declared: Conventions) 
 
 def _fits_better(predictions: Mapping[str, Boxes], truth: Truth, a: Conventions, b: Conventions) -> bool:
     """Whether a file fits far better under `a`, or is refused only under `b`."""
-    return (under_a := _fit(predictions, truth, a)) >= 0 and under_a > 2 * _fit(predictions, truth, b) + CONVINCING
+    return (under_a := _fit(predictions, truth, a)) >= 0 and under_a > 2 * _fit(predictions, truth, b) + _CHANCE_FIT
 
 
 def evaluate_methods(

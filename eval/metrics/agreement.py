@@ -137,12 +137,8 @@ def miou(
         )
     ious, video, partners = ious_with(subset, tracked, partners)[counted], subset.video[counted], partners[counted]
     totals = zip(subset.videos, np.bincount(video, ious).tolist(), np.bincount(video).tolist())
-    if (
-        labels is not None
-        and len(tracked)
-        and tracked.keyframe.all()
-        and (find(distinct(tracked.frame_keys), subset.frame_keys[counted]) < 0).all()
-    ):
+    on_labelled_frames = find(distinct(tracked.frame_keys), subset.frame_keys[counted]) >= 0
+    if labels is not None and len(tracked) and tracked.keyframe.all() and not on_labelled_frames.any():
         notes.append(
             f"{tracked.source} holds only keyframes, and none on the frames that are compared. Make the tracked labels"
             " first, with `textrbl track` or `textrbl build`."

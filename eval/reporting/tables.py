@@ -152,9 +152,8 @@ def _bins(result: Evaluation, config: str, kind: str, shown_figure: Figure) -> d
 
 
 def _breakdowns(experiment: Experiment, kind: str, figures: Sequence[str]) -> Iterator[_Breakdown]:
-    if one_of("breakdown", kind, BREAKDOWNS) != "iou" and not any(
-        kind in s.breakdowns for s in _all_scores(experiment)
-    ):
+    one_of("breakdown", kind, BREAKDOWNS)
+    if kind != "iou" and not any(kind in scores.breakdowns for scores in _all_scores(experiment)):
         cause = NO_SMEAR if kind == "smear" else f"the truth gives no {kind}. A dataset takes it from clips.csv."
         raise InputError(f"--by {kind}: {cause}")
     protocol = next(iter(experiment.methods.values())).protocol
