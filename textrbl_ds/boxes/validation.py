@@ -107,10 +107,10 @@ class _Reader:
         return read_cells
 
     def numbers(self, name: str, read: Callable[[Any], float] = float) -> Floats:
-        with suppress(*_NOT_A_NUMBER):
-            if isinstance(cells := self.columns[name], list) and isinstance(cells[0], str):
-                spelled = [np.nan if cell == "" else cell for cell in cells] if "" in cells else cells
-                return np.fromiter(map(float, spelled), np.float64, self.length)
+        if isinstance(cells := self.columns[name], list) and isinstance(cells[0], str):
+            for spelled in (cells, (np.nan if cell == "" else cell for cell in cells)):
+                with suppress(*_NOT_A_NUMBER):
+                    return np.fromiter(map(float, spelled), np.float64, self.length)
         with suppress(*_NOT_A_NUMBER):
             if (whole := np.asarray(self.columns[name], dtype=np.float64)).ndim == 1:
                 return whole

@@ -59,7 +59,8 @@ def _csv_columns(document: Document, notes: list[str]) -> Columns:
     columns: dict[str, Any] = dict(table)
     for name in table.keys() & {"video_id", "text", "instance_id"}:
         meanings = {cell: escaping.from_csv(cell) or None for cell in set(table[name])}
-        columns[name] = list(map(meanings.__getitem__, table[name]))
+        if any(cell != meaning for cell, meaning in meanings.items()):
+            columns[name] = list(map(meanings.__getitem__, table[name]))
     return columns
 
 
