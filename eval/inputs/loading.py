@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from textrbl_ds._util.arrays import reuse_freed_memory
 from textrbl_ds._util.files import PathLike
 from textrbl_ds._util.forking import head_start
 from textrbl_ds.boxes import Boxes
@@ -35,14 +36,14 @@ class LabelSource:
 
     def load(self) -> Truth:
         """The split of the dataset, or else the label file."""
-        icdar = PROTOCOLS[one_of("protocol", self.protocol, PROTOCOLS)] == "icdar"
+        quads = PROTOCOLS[one_of("protocol", self.protocol, PROTOCOLS)] == "icdar"
         if self.truth is not None:
-            return file_truth(self.truth, self.frames, icdar, self.format)
+            return file_truth(self.truth, self.frames, self.format)
         if self.frames is not None:
             raise InputError("--frames goes with --truth; a dataset says which frames it has.")
         if self.format is not None:
             raise InputError("--truth-from goes with --truth.")
-        return dataset_truth(Dataset(self.dataset), self.split, icdar)
+        return dataset_truth(Dataset(self.dataset), self.split, quads)
 
 
 def _read(given: Any, name: str, config: str | None, format: str | None, truth: Truth | None) -> Read:
@@ -65,11 +66,13 @@ def loaded(
 ) -> tuple[Truth, Iterator[Read]]:
     """The truth, and each method's predictions in turn. A large first file is read while the truth is."""
     first, *others = methods
+    if large := _is_large(methods[first]):
+        reuse_freed_memory()
 
     def read(name: str, truth: Truth | None) -> Read:
         return _read(methods[name], name, config, formats[name], truth)
 
-    with head_start(lambda: read(first, None)) if _is_large(methods[first]) else nullcontext(lambda: None) as early:
+    with head_start(lambda: read(first, None)) if large else nullcontext(lambda: None) as early:
         truth = source.load()
         ready = [early() or read(first, truth)]
     # Each file is let go before the next is read.

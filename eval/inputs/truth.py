@@ -157,9 +157,7 @@ def _difficulties(boxes: Boxes, videos: int) -> list[str | None]:
     return [difficulty_of(count) for count in instances.tolist()]
 
 
-def file_truth(
-    given: Any, frames: str | None = None, keep_file_order: bool = False, format: str | None = None
-) -> Truth:
+def file_truth(given: Any, frames: str | None = None, format: str | None = None) -> Truth:
     """`frames` says what a frame without records means: not looked at ("labelled"), or no text ("all")."""
     labels = as_labels(given, "truth", format)
     boxes, source = labels.boxes, labels.boxes.source
@@ -190,7 +188,7 @@ def file_truth(
                 " no text)."
             )
         frames = "labelled"
-    boxes = in_frame_order(boxes[~boxes.outside], keep_file_order)
+    boxes = in_frame_order(boxes[~boxes.outside], keep_file_order=True)
     sizes = [labels.sizes.get(name, (0, 0)) for name in videos]
     # A file can also state frames that have no text, and sizes, and both change scores.
     stated_too = [sha256(keys.tobytes()).hexdigest(), sizes] if labels.frames or labels.sizes else []

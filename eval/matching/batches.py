@@ -12,7 +12,7 @@ from textrbl_ds.eval.matching.hits import Matching, match
 from textrbl_ds.eval.matching.overlaps import MAX_OVERLAPS, TooManyOverlaps
 
 # Boxes of both sides. A batch's arrays stay in the cache, and the next batch uses their memory again.
-BATCH = 200_000
+BATCH = 100_000
 _WORTH_A_CORE = 30_000
 _MAX_WORKERS = 8  # more would add memory, and only wait for the interpreter
 _Counts = TypeVar("_Counts")

@@ -71,7 +71,7 @@ def match(
     """Pair the predictions with the truths that they hit.
 
     Args:
-        truth: `in_frame_order`.
+        truth: In any order. The result has both sides `in_frame_order`.
         predicted: Under the same numbering of videos.
         protocol: One of `PROTOCOLS`.
         videos: The numbers of the videos that the boxes are from; by default all.
@@ -79,7 +79,7 @@ def match(
     """
     protocol = PROTOCOLS[protocol]
     icdar = protocol == "icdar"
-    predicted = in_frame_order(predicted, keep_file_order=icdar)
+    truth, predicted = (in_frame_order(side, keep_file_order=icdar) for side in (truth, predicted))
     overlaps = find_overlaps(truth, predicted, icdar, limit)
     ignored = truth.ignore[overlaps.truth]
     dropped = np.zeros(len(predicted), dtype=bool)

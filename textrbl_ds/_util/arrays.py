@@ -19,6 +19,15 @@ def as_pixels(image: Array) -> Pixels:
     return np.asarray(image, dtype=np.uint8)
 
 
+def reuse_freed_memory() -> None:
+    """Keeps the memory of freed arrays for the next ones, which saves a page fault for every 4 KB of them.
+
+    glibc hands a freed block back to the system only if it is larger than any that it has seen freed, up to 32 MB. So
+    one such block is freed here. It is never touched, and costs nothing with any allocator.
+    """
+    np.empty(31 << 20, dtype=np.uint8)
+
+
 def ranges(starts: Ints, counts: Ints) -> Ints:
     """`range(start, start + count)` for each pair, end to end.
 
