@@ -1,8 +1,9 @@
 """Reading the truth and the predictions that a command names."""
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -19,7 +20,7 @@ from textrbl_ds.eval.inputs.truth import Truth, dataset_truth, file_truth
 from textrbl_ds.eval.matching.hits import PROTOCOLS
 from textrbl_ds.formats import read_submission, records
 
-LARGE_BYTES = 1 << 22  # from here on, a file of records is worth a process of its own
+LARGE_BYTES = 1 << 22  # from here on, a file of records is worth reading beside the truth
 Read = tuple[dict[str, Boxes], list[str]]  # predictions by config, and notes on what their reader passed over
 
 
@@ -57,8 +58,23 @@ def _read(given: Any, name: str, config: str | None, format: str | None, truth: 
     return chosen_configs(read_submission(given, format=format, notes=notes, sizes=sizes), config), notes
 
 
-def _is_large(given: Any) -> bool:
-    return isinstance(given, str | os.PathLike) and Path(given).is_file() and Path(given).stat().st_size > LARGE_BYTES
+@contextmanager
+def _meanwhile(given: Any, read: Callable[[], Read]) -> Iterator[Callable[[], Read | None]]:
+    """Begins to read a large file. The block gets a function that waits for it; None means read it now."""
+    if (
+        not isinstance(given, str | os.PathLike)
+        or not Path(given).is_file()
+        or Path(given).stat().st_size < LARGE_BYTES
+    ):
+        yield lambda: None
+        return
+    reuse_freed_memory()
+    if Path(given).suffix.lower() == ".parquet":  # Arrow lets other threads run, which no parser of text does
+        with ThreadPoolExecutor(1) as pool:
+            yield pool.submit(read).result
+    else:
+        with head_start(read) as result:
+            yield result
 
 
 def loaded(
@@ -66,13 +82,11 @@ def loaded(
 ) -> tuple[Truth, Iterator[Read]]:
     """The truth, and each method's predictions in turn. A large first file is read while the truth is."""
     first, *others = methods
-    if large := _is_large(methods[first]):
-        reuse_freed_memory()
 
     def read(name: str, truth: Truth | None) -> Read:
         return _read(methods[name], name, config, formats[name], truth)
 
-    with head_start(lambda: read(first, None)) if large else nullcontext(lambda: None) as early:
+    with _meanwhile(methods[first], lambda: read(first, None)) as early:
         truth = source.load()
         ready = [early() or read(first, truth)]
     # Each file is let go before the next is read.

@@ -5,9 +5,10 @@ from pathlib import Path
 import pytest
 from helpers import box, own_labels, python, write_json
 
-from textrbl_ds import InputError
+from textrbl_ds import Boxes, InputError, write_boxes
 from textrbl_ds.boxes import is_blank
 from textrbl_ds.eval import evaluate, miou
+from textrbl_ds.eval.inputs import loading
 from textrbl_ds.formats import read_boxes
 from textrbl_ds.formats.parsing import json_stream
 
@@ -98,7 +99,7 @@ def test_a_large_file_is_read_by_another_process_with_the_same_result_or_error()
     write_json("bad.json", [box(), box(1, (0, 0, -1, 1))])
     code = """
 import os
-from textrbl_ds import InputError
+from textrbl_ds import Boxes, InputError, write_boxes
 from textrbl_ds.eval import evaluate
 from textrbl_ds.eval.inputs import loading
 plain, read, here = evaluate("good.json", truth="good.json"), loading._read, []
@@ -110,3 +111,9 @@ for predictions, truth in ("bad.json", "good.json"), ("good.json", "bad.json"):
 try: os.wait()
 except ChildProcessError: print("no child")"""
     assert python(code).splitlines() == ["True []", "bad.json, record 2", "bad.json, record 2", "no child"]
+
+
+def test_a_large_parquet_file_is_read_beside_the_truth(monkeypatch):
+    write_boxes(Boxes.from_records([box(), box(1)]), "a.parquet")
+    monkeypatch.setattr(loading, "LARGE_BYTES", 0)
+    assert evaluate("a.parquet", truth=[box(), box(1), box(2)]).configs["raw"].all.counts == (2, 0, 1)
