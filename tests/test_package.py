@@ -94,15 +94,16 @@ def test_scoring_loads_nothing_heavy(dataset):
     assert not {"torch", "numba", "gradio", "datasets", "cv2", "onnxruntime", "pandas", "av"} & set(loaded)
 
 
-def test_without_torch_the_neural_detectors_say_how_to_get_it(dataset):
+def test_without_torch_the_shipped_detectors_run_and_training_says_how_to_get_it(dataset):
+    video = min(dataset.with_name("clips").glob("*.mp4"))
     code = f"""
-import sys; sys.modules["torch"] = None
+import sys; sys.modules["torch"] = sys.modules["safetensors"] = sys.modules["onnx"] = None
 from textrbl_ds import InputError, baselines
-predicted = baselines.predict("stroke", "kcf", dataset=r"{dataset}", config="raw")
-print(list(baselines.installed_detectors()), len(predicted))
-try: baselines.predict("dbnet", dataset=r"{dataset}")
+for name in baselines.installed_detectors():
+    print(name, len(baselines.predict(name, "still", input=r"{video}")["raw"]) > 0)
+try: baselines.train("dbnet", dataset=r"{dataset}")
 except InputError as error: print(error)"""
-    assert re.fullmatch(r"\['stroke'\] 1\n.*pip install.*", python(code))
+    assert re.fullmatch(r"dbnet True\njiang True\npsenet True\nstroke True\n.*pip install.*", python(code))
 
 
 @pytest.mark.parametrize("path", [path for path in SOURCES if ">>>" in path.read_text()], ids=lambda path: path.name)

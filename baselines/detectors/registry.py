@@ -1,15 +1,17 @@
 """The detectors by name."""
 
+import ctypes
+import sys
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from importlib.util import find_spec
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from textrbl_ds._util.files import PathLike
 from textrbl_ds.baselines.detectors.heads import HEADS
-from textrbl_ds.baselines.detectors.shipped import WEIGHTS
+from textrbl_ds.baselines.detectors.shipped import WEIGHTS, has_torch
 from textrbl_ds.errors import InputError, within
 from textrbl_ds.spotting import models
 from textrbl_ds.spotting.detection import Detector
@@ -22,7 +24,28 @@ class DetectorOptions:
     side: int | None = None
 
 
+def _has_cuda_driver() -> bool:
+    """Asking torch would cost every machine without a GPU the seconds of its import."""
+    try:
+        ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+    except OSError:
+        return False
+    return True
+
+
+def _torch_has_the_device(device: str | None) -> bool:
+    """Whether a device other than the CPU is named, or is there by default, and torch can be asked for it."""
+    if device == "cpu" or not has_torch():
+        return False
+    return device is not None or (_has_cuda_driver() and import_module("torch").cuda.is_available())
+
+
 def _neural(name: str, options: DetectorOptions) -> Detector:
+    """The shipped weights run through ONNX Runtime, unless torch has a GPU for them."""
+    if options.weights is None and not _torch_has_the_device(options.device):
+        from textrbl_ds.baselines.detectors.exported import ExportedDetector
+
+        return ExportedDetector(name, options.device, options.side)
     from textrbl_ds.baselines.detectors.neural.detector import NeuralDetector
     from textrbl_ds.baselines.detectors.neural.network import Network, device_named
 
@@ -43,9 +66,8 @@ DETECTORS: dict[str, Callable[[DetectorOptions], Detector]] = {
 
 
 def installed_detectors() -> dict[str, Callable[[], Detector]]:
-    """A loader for each shipped detector that can run here, the best first."""
-    names = ("dbnet", "jiang", "psenet", "stroke") if find_spec("torch") and find_spec("safetensors") else ("stroke",)
-    return {name: partial(load_detector, name) for name in names}
+    """A loader for each shipped detector, the best first."""
+    return {name: partial(load_detector, name) for name in ("dbnet", "jiang", "psenet", "stroke")}
 
 
 def load_detector(

@@ -9,6 +9,7 @@ from pathlib import Path
 from textrbl_ds._util.files import PathLike, file_sha256
 from textrbl_ds._util.progress import Progress
 from textrbl_ds.baselines.detectors.registry import load_detector
+from textrbl_ds.baselines.detectors.shipped import require_torch
 from textrbl_ds.baselines.prediction import predict
 from textrbl_ds.baselines.training.examples import Examples, counts_on, find_examples, split_examples
 from textrbl_ds.boxes import Boxes
@@ -57,6 +58,7 @@ class Experiments:
         return lambda stage, done, total: self._progress(f"{title}: {stage.lower()}", done, total)
 
     def _trained(self, head: str, name: str, examples: Callable[[], Examples]) -> Path:
+        require_torch()
         from textrbl_ds.baselines.training.fitting import Schedule
         from textrbl_ds.baselines.training.neural import train_network
 

@@ -15,8 +15,9 @@ from torch import Tensor
 from textrbl_ds._util import parallel
 from textrbl_ds._util.files import replacing
 from textrbl_ds.baselines.detectors.heads import head_named
+from textrbl_ds.baselines.detectors.heads.maps import STRIDE
 from textrbl_ds.baselines.detectors.heads.shapes import Lines
-from textrbl_ds.baselines.detectors.neural.network import STRIDE, Network
+from textrbl_ds.baselines.detectors.neural.network import Network
 from textrbl_ds.baselines.training.crops import Cropper
 from textrbl_ds.baselines.training.examples import Examples
 from textrbl_ds.baselines.training.losses import LOSSES

@@ -8,9 +8,10 @@ import torch
 
 from textrbl_ds import __version__
 from textrbl_ds._util.progress import Progress
+from textrbl_ds.baselines.detectors.heads.maps import MULTIPLE
 from textrbl_ds.baselines.detectors.neural.backbones import BACKBONES
 from textrbl_ds.baselines.detectors.neural.detector import NeuralDetector
-from textrbl_ds.baselines.detectors.neural.network import MULTIPLE, Network, device_named
+from textrbl_ds.baselines.detectors.neural.network import Network, device_named
 from textrbl_ds.baselines.detectors.shipped import WEIGHTS
 from textrbl_ds.baselines.training.examples import Examples, counts_on
 from textrbl_ds.baselines.training.fitting import Schedule, fit

@@ -8,7 +8,7 @@ from textrbl_ds._util.files import PathLike
 from textrbl_ds._util.progress import Progress, silent
 from textrbl_ds.baselines.detectors.heads import HEADS
 from textrbl_ds.baselines.detectors.registry import DETECTORS
-from textrbl_ds.baselines.detectors.shipped import WEIGHTS
+from textrbl_ds.baselines.detectors.shipped import WEIGHTS, require_torch
 from textrbl_ds.baselines.training.examples import find_examples
 from textrbl_ds.defaults import DEFAULT_FOLDER, Training
 from textrbl_ds.errors import one_of, within
@@ -77,6 +77,7 @@ def train(
         check_output(path, "a stroke detector's weights", starts_with(b"mean.npy"))
         examples = None if dataset is None else find_examples(dataset, data, hold_out)
         return Trained(path, {"stroke": train_stroke(examples, path, rendered, seed, progress)})
+    require_torch()
     from textrbl_ds.baselines.training.fitting import Schedule
     from textrbl_ds.baselines.training.neural import train_network
 

@@ -43,7 +43,6 @@ def test_the_reference_submissions_can_be_made_again_and_are_on_the_board(datase
     monkeypatch.setattr("textrbl_ds.baselines.references.BASELINES", [*BASELINES, ("stroke", "a tracker added since")])
     serve(store="store", references=reference_submissions).close()
     assert sum(row.entry.reference for row in Board(store="store").rows()) == len(shipped) == 16
-    pytest.importorskip("torch")
     for detector, tracker in (("stroke", "planar"), ("dbnet", "kcf"), ("psenet", "planar"), ("jiang", "samf")):
         again, before = (
             evaluate(predictions).configs

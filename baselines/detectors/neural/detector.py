@@ -6,11 +6,11 @@ import torch
 from torch import nn
 from torch.nn.utils.fusion import fuse_conv_bn_eval
 
-from textrbl_ds.baselines.detectors.heads import head_named
+from textrbl_ds._util.arrays import Array, Pixels
+from textrbl_ds.baselines.detectors.heads.maps import detect
 from textrbl_ds.baselines.detectors.neural.backbones import Conv
-from textrbl_ds.baselines.detectors.neural.network import MULTIPLE, STRIDE, Network
+from textrbl_ds.baselines.detectors.neural.network import Network
 from textrbl_ds.spotting.detection import Detections
-from textrbl_ds.spotting.resizing import fitted
 from textrbl_ds.video.frames import Frame
 
 
@@ -30,13 +30,14 @@ class NeuralDetector:
     def __init__(self, network: Network, device: torch.device, side: int | None = None) -> None:
         self._network, self._device, self._side = _for_inference(network, device), device, side
 
-    def by_head(self, frame: Frame) -> dict[str, Detections]:
-        image, back = fitted(frame.rgb, self._side, MULTIPLE)
+    def _maps(self, image: Pixels) -> dict[str, Array]:
         # In full precision: bfloat16 moves a score by up to a point, and only some machines have it.
         with torch.inference_mode():
             maps = self._network(torch.tensor(image, device=self._device)[None])
-        found = {name: head_named(name).decode(logits[0].cpu().numpy()) for name, logits in maps.items()}
-        return {name: own.scaled(back * STRIDE) for name, own in found.items()}
+        return {name: logits[0].cpu().numpy() for name, logits in maps.items()}
+
+    def by_head(self, frame: Frame) -> dict[str, Detections]:
+        return detect(frame, self._side, self._maps)
 
     def __call__(self, frame: Frame) -> Detections:
         return next(iter(self.by_head(frame).values()))

@@ -1,6 +1,7 @@
 """One backbone and feature pyramid under one or more heads, and its weights on disk."""
 
 from collections.abc import Sequence
+from copy import deepcopy
 from pathlib import Path
 
 import torch
@@ -13,8 +14,6 @@ from textrbl_ds.baselines.detectors.heads import HEADS, head_named
 from textrbl_ds.baselines.detectors.neural.backbones import BACKBONES, Conv
 from textrbl_ds.errors import InputError, one_of
 
-STRIDE = 2  # image pixels to one map pixel
-MULTIPLE = 32  # of which an image's sides must be
 _WIDTHS = (32, 48, 64, 96)  # of the pyramid, from stride 4 to 32
 
 
@@ -48,10 +47,19 @@ class Network(nn.Module):
             x = self.smooth[level](self.lateral[level](features[level]) + _doubled(x))
         return {name: nn.functional.pixel_shuffle(head(x), 2).float() for name, head in self.heads.items()}
 
-    def save(self, path: Path, notes: dict[str, str]) -> None:
+    def _stored_tensors(self) -> dict[str, Tensor]:
         """In half precision, but for the normalisation's vectors, whose variances can be too small for it."""
-        tensors = {name: (t.half() if t.dim() > 1 else t).cpu().contiguous() for name, t in self.state_dict().items()}
-        write_atomically(path, save(tensors, {"backbone": self.backbone, **notes}))
+        return {name: (t.half() if t.dim() > 1 else t).cpu().contiguous() for name, t in self.state_dict().items()}
+
+    def as_stored(self) -> "Network":
+        """A copy with the weights rounded as `save` rounds them."""
+        copy = deepcopy(self)
+        copy.load_state_dict(self._stored_tensors())
+        return copy
+
+    def save(self, path: Path, notes: dict[str, str]) -> None:
+        """Write a safetensors file, with `notes` in its header."""
+        write_atomically(path, save(self._stored_tensors(), {"backbone": self.backbone, **notes}))
 
     @classmethod
     def load(cls, path: Path, heads: Sequence[str], complete: bool = True) -> "Network":
