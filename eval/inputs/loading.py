@@ -1,6 +1,7 @@
 """Reading the truth and the predictions that a command names."""
 
 import os
+import re
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -39,7 +40,11 @@ class LabelSource:
         """The split of the dataset, or else the label file."""
         quads = PROTOCOLS[one_of("protocol", self.protocol, PROTOCOLS)] == "icdar"
         if self.truth is not None:
-            return file_truth(self.truth, self.frames, self.format)
+            try:
+                return file_truth(self.truth, self.frames, self.format)
+            except InputError as error:
+                # The readers name the flag that every other command has.
+                raise InputError(re.sub(r"(?<= )--from\b", "--truth-from", str(error))) from None
         if self.frames is not None:
             raise InputError("--frames goes with --truth; a dataset says which frames it has.")
         if self.format is not None:

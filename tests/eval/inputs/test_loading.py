@@ -117,3 +117,9 @@ def test_a_large_parquet_file_is_read_beside_the_truth(monkeypatch):
     write_boxes(Boxes.from_records([box(), box(1)]), "a.parquet")
     monkeypatch.setattr(loading, "LARGE_BYTES", 0)
     assert evaluate("a.parquet", truth=[box(), box(1), box(2)]).configs["raw"].all.counts == (2, 0, 1)
+
+
+def test_a_truth_of_no_known_format_names_its_own_flag():
+    Path("truth.txt").write_text("some notes\nabout signs\n")
+    with pytest.raises(InputError, match=" --truth-from"):
+        evaluate([], truth="truth.txt")
