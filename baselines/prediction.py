@@ -89,7 +89,7 @@ def _file_source(path: Path, threads: int) -> Source:
     return Source(video_id_of(path), 1, lambda: open_video(path).frames())
 
 
-def _holds_predictions(path: Path) -> bool:
+def holds_predictions(path: Path) -> bool:
     parts = read_submission(path)
     scored = all(((boxes.score >= 0) | boxes.model_made).all() for boxes in parts.values())
     return format_of(path) == "records" and (None not in parts or scored)
@@ -161,7 +161,7 @@ def predict(
         raise InputError("--captions follows captions by itself. Leave out --tracker.")
     if out is not None:
         records.check_suffix(Path(out))
-        check_output(out, "a prediction file", _holds_predictions)
+        check_output(out, "a prediction file", holds_predictions)
     if input is not None:
         if detector == TRUTH:
             raise InputError(

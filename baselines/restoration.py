@@ -12,7 +12,7 @@ from textrbl_ds.boxes import Boxes
 from textrbl_ds.errors import InputError
 from textrbl_ds.geometry import Size
 from textrbl_ds.spotting.models import ModelChoice
-from textrbl_ds.spotting.plugin import _function
+from textrbl_ds.spotting.plugin import users_function
 from textrbl_ds.video.frames import Frame
 
 # SSIM as Wang et al. (2004) define it: a Gaussian window on luma, and their two constants for 8 bits.
@@ -24,7 +24,7 @@ class PluginRestorer:
     """The function takes an RGB array, and returns the same view at any size: an array of bytes, or a PIL image."""
 
     def __init__(self, function: ModelChoice) -> None:
-        self._name, self._function = _function("restore", function)
+        self._name, self._function = users_function("restore", function)
 
     def __call__(self, frame: Frame) -> Frame:
         returned = self._function(frame.rgb.copy())

@@ -10,8 +10,7 @@ from textrbl_ds._util.files import PathLike, write_atomically
 from textrbl_ds._util.ledger import Ledger
 from textrbl_ds._util.progress import Progress, silent, stepper
 from textrbl_ds.baselines.detectors.registry import load_detector
-from textrbl_ds.baselines.prediction import _holds_predictions as holds_predictions
-from textrbl_ds.baselines.prediction import footage_in
+from textrbl_ds.baselines.prediction import footage_in, holds_predictions
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.dataset import Dataset, hub
 from textrbl_ds.dataset.manifest import MANIFEST

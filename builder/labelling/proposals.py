@@ -12,6 +12,7 @@ from textrbl_ds.boxes import Boxes
 from textrbl_ds.spotting.whole_clip.spotter import Spotter
 from textrbl_ds.spotting.whole_clip.tracks import TextTrack
 from textrbl_ds.spotting.whole_clip.voting import letters
+from textrbl_ds.spotting.whole_clip.windows import Schedule
 from textrbl_ds.tracking.clip import ClipTracker
 from textrbl_ds.tracking.keyframes import with_ids
 from textrbl_ds.video.base import Video
@@ -20,6 +21,8 @@ from textrbl_ds.video.base import Video
 MIN_SCORE, MIN_WEAKEST, MIN_LETTERS, MIN_FRAMES = 0.9, 0.6, 2, 5
 MAX_ASTRAY = 0.2  # the share of its frames that `build` may still track wrongly after all rounds
 MIN_DOUBTFUL_SCORE = 0.4  # below it, what the detector found only once is not even ignored
+# Whatever is missed becomes a false alarm for others, so the detector looks more often than for reading.
+LABELLING, IGNORING = Schedule(0.5, first_frame=True), Schedule(0.25, first_frame=True)
 MAX_GAP = 5  # frames for which text may be unseen without an `outside` record
 MIN_IN_VIEW = 0.5  # of a keyframe
 TOUCHING, LABELLED = 0.5, 0.45  # shares: of the smaller of two boxes, and of a track's own, that labels cover
@@ -166,12 +169,13 @@ def proposed_keyframes(
         as_ignore: Make all of them `ignore`, not only the doubtful ones and those that adjoin a present label.
         advance: Told of as many frames as the clip has.
     """
+    spotter = replace(spotter, schedule=IGNORING if as_ignore else LABELLING)
     tracks = spotter.tracks(video, frames, lambda done: advance(SPOTTING_SHARE * done))
     keyframes = with_ids(keyframes)
     labels = ClipTracker(video, keyframes, stop=frames.stop).run() if len(keyframes) and tracks else keyframes
     labels, keys, instances = labels[~labels.outside], count(int(keyframes.instance_id.max(initial=0)) + 1), []
     for track in tracks:
-        if track.score < MIN_DOUBTFUL_SCORE and len(track.detected) < 2:
+        if track.score < MIN_DOUBTFUL_SCORE and len(track.detected) < 2 and not as_ignore:
             continue
         unlabelled, adjoins = _unlabelled_frames(track, labels)
         if runs := list(_runs(track, unlabelled, video.size, MIN_FRAMES if adjoins else 1)):

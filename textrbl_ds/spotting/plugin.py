@@ -18,7 +18,7 @@ from textrbl_ds.video.frames import Frame
 _SHAPES = {4: "bbox", 5: "bbox", 8: "quad", 9: "quad"}
 
 
-def _function(option: str, given: str | Callable[..., Any]) -> tuple[str, Callable[..., Any]]:
+def users_function(option: str, given: str | Callable[..., Any]) -> tuple[str, Callable[..., Any]]:
     """What messages call it, and the function itself."""
     if not isinstance(given, str):
         name, function = getattr(given, "__name__", f"the {option}"), given
@@ -40,7 +40,7 @@ class PluginDetector:
     """
 
     def __init__(self, function: str | Callable[..., Any]) -> None:
-        self._name, self._function = _function("detector", function)
+        self._name, self._function = users_function("detector", function)
 
     def __call__(self, frame: Frame) -> Detections:
         found, source = self._function(frame.rgb.copy()), f"what {self._name} returned for frame {frame.index}"
@@ -65,7 +65,7 @@ class PluginReader:
     """The function takes one upright RGB crop. It returns the text or None, or the text and a confidence."""
 
     def __init__(self, function: str | Callable[..., Any]) -> None:
-        self._name, self._function = _function("reader", function)
+        self._name, self._function = users_function("reader", function)
 
     def __call__(self, crops: Sequence[Pixels]) -> list[Reading]:
         return [self._reading(self._function(crop)) for crop in crops]

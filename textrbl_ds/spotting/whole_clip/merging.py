@@ -15,6 +15,7 @@ from textrbl_ds.spotting.whole_clip.voting import is_part, letters, similarity
 from textrbl_ds.tracking.trackers.planar import LOCKED
 
 COVERED = 0.5  # the share of the smaller quad from which two tracks are on the same text
+TWICE_READ = 0.7  # the least support of a line that was found and surely read twice
 SAME_SHAPE = 0.5  # IoU
 SAME_TEXT = 0.75  # similarity of transcripts
 SAME_LOOK = 0.6  # correlation with the surroundings, for text that returns
@@ -31,6 +32,7 @@ def _support(track: TextTrack, looked_at: Sequence[int], match: float = LOCKED) 
 def _merit(track: TextTrack, looked_at: Sequence[int]) -> float:
     """A whole line goes before its words, unless it is read worse or the detector seldom sees it as one."""
     text, found = track.transcript, _support(track, looked_at, 0)
+    found = max(found, TWICE_READ) if len(track.detected) >= 2 and track.sure_readings >= 2 else found
     return (len(letters(text.text)) + 0.5) * (text.confidence + 0.01) ** 4 * found
 
 
@@ -75,6 +77,10 @@ def _yield_to(track: TextTrack, winner: TextTrack) -> None:
         _absorb(winner, track, shared)
         track.places = {}
         return
+    sizes = abs(geometry.signed_area(np.concatenate([each.quads(shared[:1]) for each in (track, winner)])))
+    if seen_together and COVERED * sizes[0] > sizes[1] and len(shared) > len(track.places) / 2:
+        track.is_rival = True
+        return
     for frame in shared.tolist():
         del track.places[frame]
     track.detected &= track.places.keys()
@@ -93,6 +99,7 @@ def _without_duplicates(tracks: list[TextTrack], looked_at: Sequence[int]) -> li
             _yield_to(track, kept[at])
             if not track.places:
                 spans[at] = min(kept[at].places), max(kept[at].places)
+            if not track.places or track.is_rival:
                 break
         else:
             spans[len(kept)] = min(track.places), max(track.places)
@@ -138,7 +145,7 @@ def _with_returns(tracks: list[TextTrack]) -> list[TextTrack]:
 def merged(tracks: list[TextTrack], looked_at: Sequence[int]) -> list[TextTrack]:
     """`looked_at` are the frames that the detector saw, in order."""
     # A track that takes over another's frames may meet a third there.
-    tracks = _with_returns(_without_duplicates(_without_duplicates(tracks, looked_at), looked_at))
-    for track in tracks:
+    kept = _with_returns(_without_duplicates(_without_duplicates(tracks, looked_at), looked_at))
+    for track in kept:
         track.support = _support(track, looked_at)
-    return tracks
+    return kept + [track for track in tracks if track.is_rival]

@@ -15,7 +15,7 @@ from textrbl_ds.spotting.whole_clip import fusion
 from textrbl_ds.spotting.whole_clip.following import Following, is_whole, load_kernels
 from textrbl_ds.spotting.whole_clip.tracks import SURE, TextTrack
 from textrbl_ds.spotting.whole_clip.voting import is_part, letters
-from textrbl_ds.spotting.whole_clip.windows import Window, windows_of, with_scenes
+from textrbl_ds.spotting.whole_clip.windows import Schedule, Window, windows_of, with_scenes
 from textrbl_ds.tracking.trackers.planar import LOCKED
 from textrbl_ds.video.base import Video, WrappedVideo
 from textrbl_ds.video.frames import Frame
@@ -39,7 +39,7 @@ def _like(quad: Floats, other: Floats) -> Floats:
 def _doubted_at_a_side(reading: Reading, quad: Floats, size: geometry.Size) -> Reading:
     """A line that ends at a side of the frame may go on beyond it."""
     ends = quad.reshape(4, 2)[[0, 1]] / 2 + quad.reshape(4, 2)[[3, 2]] / 2
-    is_cut = min(ends.min(), (size - ends).min()) < 0.1 * sides(quad)[1]
+    is_cut = min(ends.min(), (size - ends).min()) < 0.3 * sides(quad)[1]
     return replace(reading, confidence=CUT_OFF * reading.confidence) if is_cut else reading
 
 
@@ -92,13 +92,16 @@ class _ForwardPass:
     def _confirm(self, following: Following, frame: Frame, quad: Floats, given: Reading | None) -> None:
         track, jolt = following.track, following.jolt
         larger = sides(quad)[1] > LARGER * sides(track.places[track.anchor.frame][0])[1]
-        if track.is_settled and following.match >= LOCKED and jolt is None and not larger:
+        wider = sides(quad)[0] - sides(following.quad)[0] > 0.5 * sides(quad)[1]  # by a letter
+        if track.is_settled and following.match >= LOCKED and jolt is None and not (larger or wider):
             track.detected.add(frame.index)
             return
         reading, following.jolt = given or read_as_given(frame.rgb, [quad], self._reader)[0], None
         reading = _doubted_at_a_side(reading, quad, frame.size)
         differs = letters(reading.text) != letters(track.transcript.text)
-        if jolt is not None and differs and min(reading.confidence, track.transcript.confidence) >= SURE:
+        both_sure = min(reading.confidence, track.transcript.confidence) >= SURE
+        # Text that is partly hidden has not changed.
+        if jolt is not None and differs and both_sure and not is_part(reading.text, track.transcript.text):
             self._active.remove(following)
             track.places = {index: place for index, place in track.places.items() if index < jolt}
             self._start(frame, quad, reading, earliest=jolt)
@@ -162,11 +165,16 @@ def _detected(window: Window, detector: Detector) -> Detections:
 
 
 def forwards(
-    video: Video, frames: range, detector: Detector, reader: Reader, advance: Callable[[float], None]
+    video: Video,
+    frames: range,
+    detector: Detector,
+    reader: Reader,
+    schedule: Schedule,
+    advance: Callable[[float], None],
 ) -> tuple[list[TextTrack], list[int]]:
     """Every track from where it was first detected on, and the frames that the detector saw."""
     state = _ForwardPass(reader)
-    windows = windows_of(video.frames(frames.start, frames.stop), len(frames), video.fps)
+    windows = windows_of(video.frames(frames.start, frames.stop), len(frames), video.fps, schedule)
     # The next window is decoded and detected while this one is followed and read.
     with parallel.read_ahead(((window, _detected(window, detector)) for window in windows), 1) as detected:
         load_kernels()

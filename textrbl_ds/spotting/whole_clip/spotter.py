@@ -1,7 +1,7 @@
 """`Spotter`: all the text of one video, as tracks with one transcript each."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from textrbl_ds.spotting.detection import Detector
 from textrbl_ds.spotting.reading import Reader
 from textrbl_ds.spotting.whole_clip import merging, passes
 from textrbl_ds.spotting.whole_clip.tracks import TextTrack
+from textrbl_ds.spotting.whole_clip.windows import Schedule
 from textrbl_ds.video.base import Video
 
 FORWARD_SHARE = 0.85  # of the work
@@ -24,6 +25,7 @@ class Spotter:
     detector: Detector
     reader: Reader
     level: str = LINE
+    schedule: Schedule = field(default_factory=Schedule)
 
     def __post_init__(self) -> None:
         one_of("level", self.level, LEVELS)
@@ -37,7 +39,7 @@ class Spotter:
         """
         video = passes.KeepingTheEnd(video, frames.stop)
         found, looked_at = passes.forwards(
-            video, frames, self.detector, self.reader, lambda done: advance(FORWARD_SHARE * done)
+            video, frames, self.detector, self.reader, self.schedule, lambda done: advance(FORWARD_SHARE * done)
         )
         decoded = passes.backwards(video, frames.start, found, lambda done: advance((1 - FORWARD_SHARE) * done))
         for track in found:

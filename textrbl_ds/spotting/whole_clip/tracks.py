@@ -48,6 +48,8 @@ class TextTrack:
     detected: set[int] = field(default_factory=set)  # the frames on which the detector found it
     earliest: int = 0  # before this frame, other text stood in its place
     fusion: Fusion | None = None  # of small text, while it is in doubt
+    # A larger box that gave way to smaller ones. It is no result, but what they leave of it may be text too.
+    is_rival: bool = False
     support: float = 1.0  # the share of the detector's looks at it in which it was found
 
     @classmethod
@@ -82,11 +84,13 @@ class TextTrack:
     @property
     def is_steady(self) -> bool:
         """Whether the detector keeps finding it, which makes it text even if it cannot be read."""
-        return len(self.detected) >= STEADY_DETECTIONS and self.support >= STEADY_SUPPORT
+        return not self.is_rival and len(self.detected) >= STEADY_DETECTIONS and self.support >= STEADY_SUPPORT
 
     @property
     def score(self) -> float:
         """The transcript's confidence, lowered for what may be texture: short, seldom found and not read twice."""
+        if self.is_rival:
+            return 0.0
         length = max(len(letters(self.transcript.text)), 1)
         confirmed = self.sure_readings >= 2 and len(self.detected) >= 2
         if length == 1:

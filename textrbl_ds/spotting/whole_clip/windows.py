@@ -10,10 +10,17 @@ from textrbl_ds._util.arrays import Array
 from textrbl_ds.tracking.scene import SceneMotion
 from textrbl_ds.video.frames import Frame
 
-SECONDS = 1.0  # of a window
-FEWEST, MOST = 4, 32  # frames, at any frame rate
+FEWEST, MOST = 8, 32  # frames, at any frame rate
 SHARPNESS_SIDE = 640
 CENTRE_BIAS = 0.1  # among frames that are about as sharp, the middle one keeps detections evenly spaced
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """When the detector looks."""
+
+    seconds: float = 1.0  # of a window
+    first_frame: bool = False  # also on the very first frame, which the first-frame protocol scores
 
 
 @dataclass(frozen=True)
@@ -46,12 +53,12 @@ def _window(held: list[tuple[Frame, SceneMotion]]) -> Window:
     return Window(frames, [scene for _, scene in held], frames[best])
 
 
-def windows_of(frames: Iterable[Frame], count: int, fps: float) -> Iterator[Window]:
+def windows_of(frames: Iterable[Frame], count: int, fps: float, schedule: Schedule) -> Iterator[Window]:
     """`count` frames in windows of about equal length. One ends early at a cut, so that every shot is looked at."""
-    length = count / np.ceil(count / np.clip(round(SECONDS * fps), FEWEST, MOST))
+    length = count / np.ceil(count / np.clip(round(schedule.seconds * fps), FEWEST, MOST))
     held: list[tuple[Frame, SceneMotion]] = []
-    for frame, scene in with_scenes(frames):
-        if held and (len(held) >= length or scene.is_cut):
+    for number, (frame, scene) in enumerate(with_scenes(frames)):
+        if held and (len(held) >= length or (number == 1 and schedule.first_frame) or scene.is_cut):
             yield _window(held)
             held = []
         held.append((frame, scene))
