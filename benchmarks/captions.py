@@ -1,4 +1,4 @@
-"""The stroke detector: recall and precision by language, an ablation, and speed.
+"""The stroke detector: recall and precision by language, on unseen fonts and on real captions, an ablation, and speed.
 
 TEXTRBL_MODELS=DIR python benchmarks/captions.py [SEED]
 """
@@ -8,6 +8,7 @@ import sys
 from dataclasses import replace
 
 import av
+import burnt_captions
 import cv2
 import numpy as np
 from common import DATA, PPOCR, call, scratch, show
@@ -23,7 +24,8 @@ from textrbl_ds.eval import evaluate
 from textrbl_ds.eval.reporting.tables import shown
 from textrbl_ds.spotting import detect_and_track
 
-CLIPS = 36
+CLIPS, UNSEEN_CLIPS = 36, 48
+LOGOS_END = 60  # the row of the news clip above which there are only logos
 
 
 def scores(predicted, truth):
@@ -35,18 +37,22 @@ def scores(predicted, truth):
     return [f"{100 * counts.recall:.1f}", f"{100 * counts.precision:.1f}"]
 
 
-def accuracy(folder):
-    detector, truth = load_detector("stroke"), read_boxes(folder / "reference")
+def accuracy(title, folder, truth, groups):
+    """`groups` name the kinds of clip, which take turns."""
+    detector = load_detector("stroke")
     videos = {path.stem: open_video(path) for path in sorted(folder.glob("*.mp4"))}
 
     def whole(variant):
         return Boxes.concat([find_captions(name, video.frames(), variant) for name, video in videos.items()])
 
     found, rows = whole(detector), []
-    for number, language in enumerate(LANGUAGES):
-        names = list(videos)[number :: len(LANGUAGES)]
-        rows.append([language, *scores(found.of_videos(names), truth.of_videos(names))])
+    for number, group in enumerate(groups):
+        names = list(videos)[number :: len(groups)]
+        rows.append([group, *scores(found.of_videos(names), truth.of_videos(names))])
     rows.append(["all", *scores(found, truth)])
+    rows.append(
+        ["without the searches among strong strokes", *scores(whole(replace(detector, strong_searches=())), truth)]
+    )
     rows.append(["without the SVM", *scores(whole(replace(detector, svm=SVM.constant(1))), truth)])
     rows.append(["without the pyramid", *scores(whole(replace(detector, levels=1)), truth)])
     stills = [
@@ -54,11 +60,11 @@ def accuracy(folder):
         for name, video in videos.items()
     ]
     rows.append(["without the temporal stage", *scores(Boxes.concat(stills), truth[truth.frame % 12 == 0])])
-    show(f"{len(videos)} clips of rendered captions at 352 x 288", ["", "Recall", "Precision"], rows)
+    show(f"{len(videos)} clips of {title}", ["", "Recall", "Precision"], rows)
 
 
 def real_captions():
-    """Against model-labelled frames: PP-OCR's boxes that stand still for a second. Its other boxes are ignored."""
+    """Against model-labelled frames: PP-OCR's boxes that stand still for a second. Logos and the rest are ignored."""
     labeller, truths, found = load_detector(f"onnx:{PPOCR}", side=1280), [], []
     for path, count in zip(sorted((DATA / "captions").glob("*.mp4")), (30, 10)):
         video = open_video(path)
@@ -68,7 +74,8 @@ def real_captions():
                 geometry.bounds(labeller(video.frame(index + step)).quads) for step in (-half, 0, half)
             )
             stands = [geometry.iou(now[:, None], other[None]).max(1, initial=0) > 0.7 for other in (before, after)]
-            truths.append(Boxes.of([path.stem], np.full(len(now), index), bbox=now, ignore=~(stands[0] & stands[1])))
+            ignore = ~(stands[0] & stands[1]) | (now[:, 1] + now[:, 3] < LOGOS_END)
+            truths.append(Boxes.of([path.stem], np.full(len(now), index), bbox=now, ignore=ignore))
         found.append(predict("stroke", input=path, captions=True)["raw"])
     result = evaluate(
         Boxes.concat(found), truth=Boxes.concat(truths), frames="labelled", box_format="xywh", frame_base=0
@@ -121,7 +128,10 @@ def main(seed=107):
     with scratch() as folder:
         under = shutil.copytree(DATA / "odd", folder / "footage") if DATA.is_dir() else None
         render_sample(folder / "clips", CLIPS, seed, captions=True, over=under)
-        accuracy(folder / "clips")
+        accuracy("the sample's captions", folder / "clips", read_boxes(folder / "clips" / "reference"), LANGUAGES)
+        if under and all(folder.is_dir() for folder in burnt_captions.FONTS):
+            truth = burnt_captions.write_clips(folder / "unseen", DATA, UNSEEN_CLIPS, seed + 1)
+            accuracy("captions in unseen fonts", folder / "unseen", truth, burnt_captions.STYLES)
         if PPOCR and under:
             real_captions()
         speed(folder, under and under / "hard_cuts.mp4")

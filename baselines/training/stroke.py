@@ -1,7 +1,6 @@
 """Fitting the SVM to the detector's own candidates, with a round of hard negatives."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +16,7 @@ from textrbl_ds._util.progress import Progress, stepper
 from textrbl_ds.baselines.detectors.stroke.detector import StrokeDetector
 from textrbl_ds.baselines.detectors.stroke.features import FEATURES
 from textrbl_ds.baselines.detectors.stroke.svm import SVM
+from textrbl_ds.baselines.training.captioned import draw_captions
 from textrbl_ds.baselines.training.examples import Example, Examples, counts_on
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.degradations.augmentation import degrade_for_training
@@ -25,10 +25,10 @@ from textrbl_ds.builder.sample.footage import CAPTION_SIZE, SIZE
 from textrbl_ds.errors import InputError, within
 from textrbl_ds.video.frames import Frame
 
-FRAMES = 2400
+FRAMES = 1600
 VALIDATION_FRAMES = 100
-MAX_POSITIVES, MAX_NEGATIVES = 3500, 3500  # in the first round; the second adds as many hard negatives at most
-HIT, NEAR = 0.6, 0.4  # IoU above which a candidate is text, and below which it is not
+MAX_POSITIVES, MAX_NEGATIVES = 5000, 5000  # in the first round; the second adds as many hard negatives at most
+HIT, NEAR = 0.7, 0.5  # IoU above which a candidate is text, and below which it is not
 STREETS = 0.15  # the share of rendered frames that show signs and not captions
 
 Labelled = tuple[Frame, Boxes]
@@ -61,22 +61,24 @@ def _captioned(random: Generator, under: Example | None) -> Labelled:
         rgb = next(captions.own_footage(random, CAPTION_SIZE, 1))
     else:
         whole = under.frame()
-        zoom = max(np.array(CAPTION_SIZE) / whole.size) * random.uniform(1.01, 2.2)
+        zoom = max(np.array(CAPTION_SIZE) / whole.size) * random.uniform(1.01, 1.8)
         picture = cv2.resize(whole.rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA)
         x, y = random.integers(np.array(picture.shape[1::-1]) - CAPTION_SIZE + 1)
         rgb = np.array(picture[y : y + CAPTION_SIZE[1], x : x + CAPTION_SIZE[0]], dtype=np.uint8)
         own = under.boxes.bbox * zoom - (x, y, 0, 0)
-    timed = captions.schedule(random, lettering.pick(random, captions.LANGUAGES), CAPTION_SIZE, 160)
-    shown = [caption for caption in timed if 100 in caption.frames]
+    if (kind := random.random()) < 0.15:
+        # Out of focus, as behind most subtitles.
+        rgb = as_pixels(cv2.GaussianBlur(rgb, (0, 0), random.uniform(2, 6)))
+    elif kind < 0.6:
+        # A busy street is harsher than most photographs.
+        harshness = random.uniform(0.5, 2.5)
+        rgb = as_pixels(cv2.addWeighted(rgb, 1 + harshness, cv2.blur(rgb, (9, 9)), -harshness, 0))
     under_captions = rgb.copy()
-    for caption in shown:
-        # Real captions are often plain, and fainter than the sample's.
-        replace(caption, layers=caption.layers[-1:] if random.random() < 0.25 else caption.layers).draw(rgb)
-    if random.random() < 0.3:
+    boxes = np.vstack([own, draw_captions(random, rgb)])
+    if random.random() < 0.2:
         rgb = as_pixels(cv2.addWeighted(rgb, share := random.uniform(0.3, 0.9), under_captions, 1 - share, 0))
-    if random.random() < 0.4:
+    if random.random() < 0.3:
         rgb = as_pixels(cv2.GaussianBlur(rgb, (0, 0), random.uniform(0.4, 0.9)))
-    boxes = np.vstack([own, *(caption.box for caption in shown)])
     return _labelled(rgb, random, boxes, np.arange(len(boxes)) < len(own))
 
 
@@ -86,7 +88,7 @@ def _frame(examples: list[Example], rendered: float, seed: int, number: int) -> 
     if example and random.random() >= rendered:
         return example.frame(), example.boxes
     return (
-        _street(random) if random.random() < STREETS else _captioned(random, example if random.random() < 0.8 else None)
+        _street(random) if random.random() < STREETS else _captioned(random, example if random.random() < 0.9 else None)
     )
 
 

@@ -17,7 +17,7 @@ from textrbl_ds.video.base import Video
 LANGUAGES = ("en", "zh", "ja")
 FPS = 25
 _SECONDS, _PAUSE = (2.0, 4.0), (0.0, 1.2)
-_LIGHT = ((255, 255, 255), (255, 255, 255), (240, 240, 235), (255, 230, 60), (150, 235, 255), (170, 255, 170))
+LIGHT_COLOURS = ((255, 255, 255), (255, 255, 255), (240, 240, 235), (255, 230, 60), (150, 235, 255), (170, 255, 170))
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ def _column(random: Generator, language: str, font: str, width: int, room: int) 
 
 def _styled(random: Generator, mask: Pixels, x: int, y: int, pad: int) -> list[tuple[Pixels, Array, int, int]]:
     """Light with a dark outline or shadow, or on a banner of either tone."""
-    light, dark, kind = np.array(lettering.pick(random, _LIGHT)), random.uniform(0, 45, 3), random.random()
+    light, dark, kind = np.array(lettering.pick(random, LIGHT_COLOURS)), random.uniform(0, 45, 3), random.random()
     padded: Array = np.pad(mask, pad)
     if kind < 0.6:
         reach = 1 + int(pad > 6)

@@ -1,12 +1,14 @@
-"""The 24 stroke features of a candidate line. A vertical line is turned first, so that one classifier serves both."""
+"""The features of a candidate line. A vertical line is turned first, so that one classifier serves both."""
 
 import numpy as np
 
 from textrbl_ds._util.arrays import Floats, Ints, Pixels
 from textrbl_ds._util.jit import kernel
+from textrbl_ds.baselines.detectors.stroke import layout
 from textrbl_ds.baselines.detectors.stroke.maps import Strokes
 
-FEATURES = 24
+PAPER_FEATURES = 24
+FEATURES = PAPER_FEATURES + layout.FEATURES
 MOMENTS, ILLUMINATION, DIRECTIONS, COLOURS, LENGTHS = 0, 3, 11, 15, 19
 _LENGTH_EDGES = (0.12, 0.25, 0.5, 1.1)  # in line heights
 _STEP_X, _STEP_Y = (1, 0, 1, -1), (0, 1, 1, 1)  # along each direction
@@ -93,13 +95,13 @@ def _describe(strokes: Strokes, grey: Pixels, rgb: Pixels, line: Ints, out: Floa
             for edge in _LENGTH_EDGES:
                 longer += length > edge * min(height, width)
             out[LENGTHS + longer] += 1
-    for k in range(ILLUMINATION, FEATURES):
+    for k in range(ILLUMINATION, PAPER_FEATURES):
         out[k] = np.sqrt(out[k] / max(count, 1))
     _colour_classes(colours[:count], out[COLOURS:])
 
 
 def stroke_features(strokes: Strokes, grey: Pixels, rgb: Pixels, lines: Ints) -> Floats:
-    """3 moments, 8 + 4 bins of illumination and direction, 4 of colour, and 5 bins of stroke length.
+    """3 moments, 8 + 4 bins of illumination and direction, 4 of colour, 5 bins of stroke length, and then the layout.
 
     Bins hold the root of their share. `rgb` is the frame at any size.
     """
@@ -107,4 +109,5 @@ def stroke_features(strokes: Strokes, grey: Pixels, rgb: Pixels, lines: Ints) ->
     grey, rgb = np.require(grey, requirements=["C", "W"]), np.require(rgb, requirements=["C", "W"])
     for line, out in zip(np.ascontiguousarray(lines), features):
         _describe(strokes, grey, rgb, line, out)
+        layout.describe(strokes.response, grey, line, out[PAPER_FEATURES:])
     return features

@@ -1,20 +1,43 @@
 """From dense regions to candidate text lines, by projection."""
 
+from dataclasses import dataclass
+from functools import cached_property
+
 import cv2
 import numpy as np
 
 from textrbl_ds._util.arrays import Array, Float32s, Ints, Pixels
 from textrbl_ds._util.jit import kernel
-from textrbl_ds.baselines.detectors.stroke.maps import HALF, HORIZONTAL, VERTICAL, Strokes
+from textrbl_ds.baselines.detectors.stroke.maps import CONTRAST, HORIZONTAL, VERTICAL, Strokes
 
 MIN_HEIGHT, MAX_HEIGHT = 7, 26  # of the ink, in one level of the pyramid; with its margin a box is 9 or more
 MIN_ELONGATION = 1.5
-ROW_SHARE = 0.07  # of the strongest row, down to which rows belong to its line
-COLUMN_SHARE = 0.03
 MAX_GAP = 1.2  # in line heights
 MAX_LINES = 400
-# What a response weighs in a projection: its contrast, within bounds, squared so that print outweighs clutter.
-_WEIGHTS = (np.clip(HALF * np.arange(256) / (256 - np.arange(256)) - 7, 0, 90) ** 2).astype(np.float32)
+
+
+@dataclass(frozen=True)
+class Search:
+    """One look for lines, among the strokes of more than some contrast."""
+
+    floor: float  # that contrast, in grey levels
+    span: float  # how far above the floor a stroke's weight still grows
+    row_share: float  # of the strongest row, down to which rows belong to its line
+    column_share: float
+
+    @cached_property
+    def weights(self) -> Float32s:
+        """What each response weighs in a projection: its contrast, squared so that print outweighs clutter."""
+        return (np.clip(CONTRAST - self.floor, 0, self.span) ** 2).astype(np.float32)
+
+
+FAINT = Search(floor=7, span=90, row_share=0.07, column_share=0.03)
+# A busy background joins a caption into one dense region, whose projection never falls off. Without the weaker strokes
+# the caption stands alone.
+STRONG = (
+    Search(floor=34, span=80, row_share=0.1, column_share=0.05),
+    Search(floor=62, span=60, row_share=0.1, column_share=0.05),  # over a grid or a fence
+)
 
 
 @kernel
@@ -105,45 +128,70 @@ def _cut(weights: Float32s, row_share: float, column_share: float, gap: float) -
 
 @kernel
 def _weights(
-    strokes: Strokes, labels: Array, label: int, x: int, y: int, width: int, height: int, along: int
+    strokes: Strokes, table: Float32s, labels: Array, label: int, x: int, y: int, width: int, height: int, along: int
 ) -> Float32s:
     """A region's strokes, without those that run along the line."""
     weights = np.empty((height, width), np.float32)
     for i in range(height):
         response, direction, owner = strokes.response[y + i, x:], strokes.direction[y + i, x:], labels[y + i, x:]
         for j in range(width):
-            weights[i, j] = _WEIGHTS[response[j]] if (owner[j] == label) & (direction[j] != along) else np.float32(0)
+            weights[i, j] = table[response[j]] if (owner[j] == label) & (direction[j] != along) else np.float32(0)
     return weights
 
 
-def joined(lines: Array) -> Array:
+def joined(lines: list[list[float]]) -> list[list[float]]:
     """Words of one line as one. Rows are left, top, right, bottom, and values of which the greatest is kept.
 
     Words that agree closely in height may stand twice as far apart, as in letter-spaced subtitles.
     """
     whole: list[list[float]] = []
-    for line in sorted(lines.tolist()):
+    for line in sorted(lines):
         for other in whole:
             tall = max(line[3] - line[1], other[3] - other[1])
             shared = (min(line[3], other[3]) - max(line[1], other[1])) / tall
             if shared >= 0.6 and line[0] - other[2] <= MAX_GAP * tall * (2 if shared >= 0.85 else 0.75):
-                other[1:] = min(line[1], other[1]), *map(max, line[2:], other[2:])
+                other[1] = min(line[1], other[1])
+                other[2:] = map(max, line[2:], other[2:])
                 break
         else:
             whole.append(line)
-    return np.array(whole, dtype=lines.dtype).reshape(-1, lines.shape[1])
+    return whole
 
 
-def candidate_lines(strokes: Strokes, dense: Pixels) -> Ints:
+@kernel
+def _regions(labels: Array, count: int) -> Ints:
+    """Left, top, right and bottom of each label but 0. OpenCV's own statistics take longer than its labelling."""
+    height, width = labels.shape
+    bounds = np.zeros((count, 4), np.int64)
+    for y in range(height):
+        row, x = labels[y], 0
+        while x < width:
+            label, start = row[x], x
+            while x < width and row[x] == label:
+                x += 1
+            if bounds[label, 3] == 0:
+                bounds[label, 0], bounds[label, 1] = start, y
+            bounds[label, 0], bounds[label, 2] = min(bounds[label, 0], start), max(bounds[label, 2], x)
+            bounds[label, 3] = y + 1
+    return bounds[1:]
+
+
+def candidate_lines(strokes: Strokes, dense: Pixels, search: Search) -> Ints:
     """Left, top, right and bottom. A region that is wider than high is cut into rows; a higher one into columns too."""
-    _, labels, stats, _ = cv2.connectedComponentsWithStats(dense, connectivity=4)
-    rows, columns = [np.empty((0, 4), np.int64)], [np.empty((0, 4), np.int64)]
-    for label in np.flatnonzero(stats[:, 2:4].min(1) >= MIN_HEIGHT).tolist():
-        x, y, width, height, _ = stats[label].tolist()
-        if label:
-            weights = _weights(strokes, labels, label, x, y, width, height, HORIZONTAL)
-            rows.append(_cut(weights, ROW_SHARE, COLUMN_SHARE, MAX_GAP) + (x, y, x, y))
-        if label and height > width:
-            weights = _weights(strokes, labels, label, x, y, width, height, VERTICAL).T.copy()
-            columns.append(_cut(weights, ROW_SHARE, COLUMN_SHARE, MAX_GAP) + (y, x, y, x))
-    return np.vstack([joined(np.vstack(rows)), joined(np.vstack(columns))[:, [1, 0, 3, 2]]])
+    count, labels = cv2.connectedComponents(dense, connectivity=8)
+    rows: list[list[float]] = []
+    columns: list[list[float]] = []
+
+    def cut(weights: Float32s, x: int, y: int) -> list[list[float]]:
+        found = _cut(weights, search.row_share, search.column_share, MAX_GAP).tolist()
+        return [[x + left, y + top, x + right, y + bottom] for left, top, right, bottom in found]
+
+    for label, (x, y, right, bottom) in enumerate(_regions(labels, count).tolist(), 1):
+        width, height = right - x, bottom - y
+        if height >= MIN_HEIGHT and width >= MIN_ELONGATION * MIN_HEIGHT:
+            rows += cut(_weights(strokes, search.weights, labels, label, x, y, width, height, HORIZONTAL), x, y)
+        if height > width >= MIN_HEIGHT:
+            weights = _weights(strokes, search.weights, labels, label, x, y, width, height, VERTICAL)
+            columns += cut(weights.T.copy(), y, x)
+    upright = [[left, top, right, bottom] for top, left, bottom, right in joined(columns)]
+    return np.array(joined(rows) + upright, np.int64).reshape(-1, 4)

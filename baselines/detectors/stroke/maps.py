@@ -5,7 +5,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from textrbl_ds._util.arrays import Array, Pixels
+from textrbl_ds._util.arrays import Array, Pixels, as_pixels
 from textrbl_ds._util.jit import kernel
 
 HORIZONTAL, VERTICAL = 0, 1  # then falling and rising
@@ -13,6 +13,7 @@ DEVIATION_FLOOR = 16.0  # grey levels
 # The paper's thresholds assume a scale that it does not give. Ours is 255 c / (c + HALF) for a stroke of contrast c:
 # faint subtitles reach the thresholds, and strong ones are still told from clutter.
 HALF = 36.0
+CONTRAST = HALF * np.arange(256) / (256 - np.arange(256))  # in grey levels, of each response
 WINDOW = (17, 7)
 _F = np.float32
 
@@ -62,6 +63,18 @@ def _filter(grey: Pixels) -> tuple[Pixels, Pixels]:
 def stroke_map(grey: Pixels) -> Strokes:
     """The greater of the bright and dark responses over four directions, and that direction."""
     return Strokes(*_filter(np.require(grey, requirements=["C", "W"])))
+
+
+def stronger_than(response: Pixels, contrast: float) -> Pixels:
+    """A stroke map without the strokes of this contrast or less."""
+    weakest = int(np.searchsorted(CONTRAST, contrast))
+    return as_pixels(cv2.threshold(response, weakest, 0, cv2.THRESH_TOZERO)[1])
+
+
+def dense_pixels(response: Pixels, window: tuple[int, int] = WINDOW) -> Pixels:
+    """1 where the density of strokes is over the threshold."""
+    density = density_map(response, window)
+    return (density > int(density_threshold(density))).view(np.uint8)
 
 
 def density_map(response: Pixels, window: tuple[int, int] = WINDOW) -> Array:

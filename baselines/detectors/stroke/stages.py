@@ -27,11 +27,12 @@ def draw_stages(frame: Frame, weights: PathLike | None, path: Path) -> None:
     def layer(boxes: Floats, colour: drawing.Colour) -> list[tuple[Boxes, list[drawing.Colour]]]:
         return [(Boxes.of([""], np.zeros(len(boxes), dtype=np.int64), bbox=boxes), [colour] * len(boxes))]
 
-    boxes, margins = np.vstack([level.boxes for level in levels]), np.concatenate([level.margins for level in levels])
+    boxes = np.vstack([level.boxes for level in levels])
+    accepted = np.concatenate([level.accepted for level in levels])
     panels = [
         drawing.panel(np.dstack([levels[0].strokes.response] * 3), WIDTH, caption="(a) stroke map"),
         drawing.panel(np.dstack([levels[0].dense * 255] * 3), WIDTH, caption="(b) high stroke density"),
         drawing.panel(frame.rgb, WIDTH, layer(boxes, drawing.AMBER), "(c) candidate lines"),
-        drawing.panel(frame.rgb, WIDTH, layer(boxes[margins > 0], drawing.GREEN), "(d) after the SVM"),
+        drawing.panel(frame.rgb, WIDTH, layer(boxes[accepted], drawing.GREEN), "(d) after the SVM"),
     ]
     drawing.save(drawing.sheet(panels, 2), path)

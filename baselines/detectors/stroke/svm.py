@@ -13,7 +13,7 @@ from textrbl_ds._util.files import replacing
 from textrbl_ds.baselines.detectors.stroke.features import FEATURES
 from textrbl_ds.errors import InputError
 
-GAMMA, PENALTY = 0.04, 4.0
+GAMMA, PENALTY = 0.02, 4.0
 
 
 @dataclass(frozen=True)
@@ -30,8 +30,8 @@ class SVM:
         return lengths
 
     def margins(self, features: Floats) -> Floats:
-        """Positive for text."""
-        x = ((features - self.mean) * self.scale).astype(np.float32)
+        """Positive for text. A model that was fitted to the paper's features alone reads only those."""
+        x = ((features[:, : len(self.mean)] - self.mean) * self.scale).astype(np.float32)
         distances = np.square(x).sum(1, keepdims=True) - 2 * x @ self.vectors.T + self._lengths
         return np.asarray(np.exp(-distances) @ self.weights + self.bias, dtype=np.float64)
 

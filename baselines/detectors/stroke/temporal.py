@@ -4,72 +4,66 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from textrbl_ds import geometry
-from textrbl_ds._util.arrays import Float32s, Floats, Pixels
-from textrbl_ds.baselines.detectors.stroke.maps import stroke_map
+from textrbl_ds._util.arrays import Floats
+from textrbl_ds.baselines.detectors.stroke.appearance import MAX_DISTANCE, Appearance
+from textrbl_ds.baselines.detectors.stroke.detector import MAX_OVERLAP
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.spotting import detect_and_track
 from textrbl_ds.spotting.detection import Detections
 from textrbl_ds.video.frames import Frame
 
 INTERVAL = 0.5  # seconds between the frames that are searched
-MIN_OVERLAP = 0.8  # of each region's area
-MAX_DISTANCE = 15.0
-MIN_LIKENESS = 0.55  # the correlation of two stroke maps
-SIGHTINGS = 2  # a caption needs more than this
+MIN_IOU = 0.6  # of two sightings of one region
+MIN_SECONDS, MIN_SIGHTINGS = 1.0, 2
+# A sign drifts into its place or out of it, but so may a lower third, which then stands for longer than a camera does.
+MIN_SECONDS_IF_DRIFTED = 3.0
+SETTLED_SIGHTINGS = 3  # after which a caption is only compared, and no longer searched for
 # Still clutter gets many tries at the SVM, so a caption that is not long needs one clear sighting.
 SHORT, LONG, MIN_SCORE = 2.2, 5.0, 0.85
 LOOK_BACK = 3  # intervals in which a new caption's first frame is sought
+DRIFT_STEP = 3  # frames between two looks for drift
 MAX_HELD_BYTES = 300_000_000
 
 
-class _Appearance:
-    """A region's strongest strokes and their colours in one frame."""
-
-    def __init__(self, frame: Frame, box: Floats) -> None:
-        left, top, right, bottom = np.concatenate([box[:2], box[:2] + box[2:]]).round().astype(int).tolist()
-        step = max(1, round(min(right - left, bottom - top) / 22))
-        self._window = slice(top, bottom, step), slice(left, right, step)
-        self._strokes = response = stroke_map(frame.grey[self._window]).response
-        # Weak responses are the background between the letters, which moves.
-        ys, xs = np.nonzero(response >= 0.85 * response.max())
-        self._weights: Float32s = response[ys, xs] + np.float32(1)
-        self._weights /= self._weights.sum()
-        self._at = top + ys * step, left + xs * step
-        self._rgb, self._grey = frame.rgb[self._at].astype(np.float32), frame.grey[self._at].astype(np.float32)
-
-    def distance(self, rgb: Pixels) -> float:
-        """Eq. 9: the stroke-weighted mean of Eq. 8's colour distance."""
-        return float(np.sqrt(np.square(rgb[self._at] - self._rgb).sum(1) / 3) @ self._weights)
-
-    def same_shape(self, frame: Frame) -> bool:
-        """Whether the strokes stay though their colours change, as after a cut behind a translucent caption."""
-        strokes = stroke_map(frame.grey[self._window]).response
-        return bool(
-            strokes.any() and cv2.matchTemplate(strokes, self._strokes, cv2.TM_CCOEFF_NORMED)[0, 0] > MIN_LIKENESS
-        )
-
-    def shows_in(self, frame: Frame) -> bool:
-        """By brightness alone, which needs no conversion; for the frames between two searches."""
-        return bool(abs(frame.grey[self._at] - self._grey) @ self._weights < MAX_DISTANCE)
+def _merit(box: Floats, score: float) -> float:
+    """Of two cuts of one line the surer is the better, and of two as sure, the longer."""
+    return score * float(max(box[2:]) ** 0.25)
 
 
 @dataclass(eq=False)
 class _Caption:
     box: Floats
     score: float
-    appearance: _Appearance
-    start: int
+    appearance: Appearance  # renewed when its colours change
+    first_appearance: Appearance
+    start: int  # the first frame
+    start_time: float
+    drifted: bool
     end: int = 0  # the last frame
     sightings: int = 1
 
-    @property
-    def stable(self) -> bool:
+    def is_stable(self, now: float) -> bool:
+        """Whether it is a caption, given that it has stood until the time `now`."""
         elongation = float(max(self.box[2:]) / min(self.box[2:]))
-        return self.sightings > SIGHTINGS and (elongation >= LONG or (elongation >= SHORT and self.score >= MIN_SCORE))
+        clear = elongation >= LONG or (elongation >= SHORT and self.score >= MIN_SCORE)
+        seconds = MIN_SECONDS_IF_DRIFTED if self.drifted else MIN_SECONDS
+        return clear and self.sightings >= MIN_SIGHTINGS and now - self.start_time >= seconds
+
+    def overlaps(self, other: "_Caption") -> bool:
+        smaller = min(geometry.area(self.box), geometry.area(other.box))
+        return bool(geometry.intersection(self.box, other.box) > MAX_OVERLAP * smaller)
+
+    def stands_in(self, frame: Frame) -> bool:
+        if self.first_appearance.has_drifted(frame):
+            return False
+        if self.appearance.distance(frame.rgb) < MAX_DISTANCE:
+            return True
+        if same_shape := self.appearance.same_shape(frame):
+            self.appearance = Appearance(frame, self.box)
+        return same_shape
 
 
 class _Captions:
@@ -80,50 +74,52 @@ class _Captions:
 
     def close(self, caption: _Caption, since: list[Frame]) -> None:
         """`since` runs from its last sighting to where it is known to be gone, or to the end."""
-        if caption.stable:
-            caption.end = since[
-                max(bisect_left(since, True, key=lambda frame: not caption.appearance.shows_in(frame)) - 1, 0)
-            ].index
+        last = since[max(bisect_left(since, True, key=lambda frame: not caption.appearance.shows_in(frame)) - 1, 0)]
+        if caption.sightings >= MIN_SIGHTINGS:
+            caption.drifted |= any(map(caption.first_appearance.has_drifted, since[::-DRIFT_STEP]))
+        if caption.is_stable(last.timestamp):
+            caption.end = last.index
             self.accepted.append(caption)
 
     def search(self, held: list[Frame], last_search: int) -> None:
         """`held` ends with the frame to search, and holds the one searched before at `last_search`."""
-        frame, standing = held[-1], []
-        for caption in self._open:
-            if caption.appearance.distance(frame.rgb) < MAX_DISTANCE:
-                standing.append(caption)
-            elif caption.appearance.same_shape(frame):
-                standing.append(caption)
-                caption.appearance = _Appearance(frame, caption.box)
-            else:
-                self.close(caption, held[last_search:-1])
-        self._open = [caption for caption in standing if caption.stable]
-        waiting = [caption for caption in standing if not caption.stable]
-        found = self._detect(frame, np.array([caption.box for caption in self._open]).reshape(-1, 4))
-        for box, score in zip(geometry.bounds(found.quads), found.scores.tolist()):
-            same = (
-                c
-                for c in waiting
-                if geometry.intersection(c.box, box) > MIN_OVERLAP * max(geometry.area(c.box), geometry.area(box))
-            )
-            if seen := next(same, None):
-                waiting.remove(caption := seen)
-                caption.sightings += 1
-                caption.box, caption.score = (box, score) if score > caption.score else (caption.box, caption.score)
-            else:
-                appearance = _Appearance(frame, box)
-                caption = _Caption(
-                    box,
-                    score,
-                    appearance,
-                    held[min(bisect_left(held, True, key=appearance.shows_in), len(held) - 1)].index,
-                )
-            self._open.append(caption)
-        # One that still stands but was not found this time keeps its count, unless a new find took its place.
-        taken = np.array([caption.box for caption in self._open]).reshape(-1, 4)
-        self._open += [
-            c for c in waiting if not (geometry.intersection(taken, c.box) > 0.3 * geometry.area(c.box)).any()
+        frame = held[-1]
+        for caption in [caption for caption in self._open if not caption.stands_in(frame)]:
+            self._open.remove(caption)
+            caption.drifted |= caption.first_appearance.has_drifted(frame)
+            self.close(caption, held[last_search:-1])
+        settled = [
+            caption.box
+            for caption in self._open
+            if caption.sightings >= SETTLED_SIGHTINGS and caption.is_stable(frame.timestamp)
         ]
+        found = self._detect(frame, np.array(settled).reshape(-1, 4))
+        for box, score in zip(geometry.bounds(found.quads), found.scores.tolist()):
+            self._add(box, score, held)
+
+    def _add(self, box: Floats, score: float, held: list[Frame]) -> None:
+        """Count a find as a sighting of the region that stands there, or open a new one."""
+        if same := next((caption for caption in self._open if geometry.iou(caption.box, box) > MIN_IOU), None):
+            same.sightings += 1
+            if _merit(box, score) > _merit(same.box, same.score):
+                same.box, same.score = box, score
+            return
+        appearance = Appearance(held[-1], box)
+        first = held[min(bisect_left(held, True, key=appearance.shows_in), len(held) - 1)]
+        drifted = any(map(appearance.has_drifted, held[::DRIFT_STEP]))
+        new = _Caption(box, score, appearance, appearance, first.index, first.timestamp, drifted)
+        rivals = [caption for caption in self._open if caption.overlaps(new)]
+        if any(_merit(caption.box, caption.score) >= _merit(box, score) for caption in rivals):
+            return
+        # This is the whole of a line that was seen in pieces, or a line without the clutter that was seen with it.
+        for caption in rivals:
+            self._open.remove(caption)
+            if new.start <= max(caption.start, held[0].index):
+                new.sightings = MIN_SIGHTINGS
+                new.start, new.start_time = min(new.start, caption.start), min(new.start_time, caption.start_time)
+            elif earlier := [frame for frame in held if frame.index < new.start]:
+                self.close(caption, earlier[-1:])
+        self._open.append(new)
 
     def finish(self, since: list[Frame]) -> None:
         for caption in self._open:
