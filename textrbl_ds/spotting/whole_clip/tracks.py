@@ -17,7 +17,7 @@ from textrbl_ds.video.frames import Frame
 MAX_READINGS = 12  # the surest are kept
 STEADY_DETECTIONS, STEADY_SUPPORT = 2, 0.8
 LONE_CHARACTER = 0.85  # a factor for the score
-CERTAIN = 0.995  # the confidence from which one view is enough
+CERTAIN = 0.99  # the confidence from which one view is enough
 SURE = 0.95  # the confidence from which two agreeing readings settle a transcript
 
 
@@ -95,6 +95,7 @@ class TextTrack:
         confirmed = self.sure_readings >= 2 and len(self.detected) >= 2
         if length == 1:
             return self.transcript.confidence * self.support * LONE_CHARACTER ** (1 if confirmed else 2)
+        confirmed |= length > 2 and len(self.readings) >= 2 and self.transcript.confidence >= CERTAIN
         return self.transcript.confidence * (1 if confirmed else float(self.support ** (1 / length)))
 
     def vote(self, *readings: Reading) -> None:
