@@ -1,7 +1,7 @@
 """Clips of captions that share nothing with the stroke detector's training: other fonts, renderer and footage.
 
-The fonts are Debian's fonts-open-sans and fonts-freefont-ttf. Neither they nor this footage served for tuning, so tune
-on others.
+The fonts are Debian's fonts-open-sans and fonts-freefont-ttf. Tune on other fonts and footage, so that these stay a
+fair test.
 """
 
 from itertools import cycle, islice

@@ -130,7 +130,7 @@ def main(seed=107):
         render_sample(folder / "clips", CLIPS, seed, captions=True, over=under)
         accuracy("the sample's captions", folder / "clips", read_boxes(folder / "clips" / "reference"), LANGUAGES)
         if under and all(folder.is_dir() for folder in burnt_captions.FONTS):
-            truth = burnt_captions.write_clips(folder / "unseen", DATA, UNSEEN_CLIPS, seed + 1)
+            truth = burnt_captions.write_clips(folder / "unseen", DATA, UNSEEN_CLIPS, seed + 2)
             accuracy("captions in unseen fonts", folder / "unseen", truth, burnt_captions.STYLES)
         if PPOCR and under:
             real_captions()

@@ -23,6 +23,8 @@ MIN_SECONDS_IF_DRIFTED = 3.0
 SETTLED_SIGHTINGS = 3  # after which a caption is only compared, and no longer searched for
 # Still clutter gets many tries at the SVM, so a caption that is not long needs one clear sighting.
 SHORT, LONG, MIN_SCORE = 2.2, 5.0, 0.85
+# Pieces on one row that come and go together are one line, even across a word that was missed.
+MAX_GAP, MIN_SHARED_HEIGHT, MIN_SHARED_TIME = 4.0, 0.6, 0.9  # in line heights; of the taller; of both spans
 LOOK_BACK = 3  # intervals in which a new caption's first frame is sought
 DRIFT_STEP = 3  # frames between two looks for drift
 MAX_HELD_BYTES = 300_000_000
@@ -55,6 +57,18 @@ class _Caption:
     def overlaps(self, other: "_Caption") -> bool:
         smaller = min(geometry.area(self.box), geometry.area(other.box))
         return bool(geometry.intersection(self.box, other.box) > MAX_OVERLAP * smaller)
+
+    def continues(self, other: "_Caption") -> bool:
+        """Whether this is a further piece of the row `other`, which starts to its left."""
+        (x, y, width, height), (other_x, other_y, other_width, other_height) = self.box, other.box
+        taller = max(height, other_height)
+        shared_height = min(y + height, other_y + other_height) - max(y, other_y)
+        shared_time = min(self.end, other.end) - max(self.start, other.start)
+        return bool(
+            shared_time >= MIN_SHARED_TIME * (max(self.end, other.end) - min(self.start, other.start))
+            and shared_height >= MIN_SHARED_HEIGHT * taller
+            and x - other_x - other_width <= MAX_GAP * min(taller, width, other_width)
+        )
 
     def stands_in(self, frame: Frame) -> bool:
         if self.first_appearance.has_drifted(frame):
@@ -126,6 +140,24 @@ class _Captions:
             self.close(caption, since)
 
 
+def _whole_lines(pieces: list[_Caption]) -> list[_Caption]:
+    """The captions with the pieces of each line joined, which a font with wide spaces leaves apart."""
+    whole: list[_Caption] = []
+    current: list[_Caption] = []  # those of `whole` that a later piece may still belong to
+    for piece in sorted(pieces, key=lambda caption: (caption.start, caption.box[0])):
+        current = [line for line in current if line.end >= piece.start]
+        for line in current:
+            left, right = sorted((line, piece), key=lambda caption: caption.box[0])
+            if right.continues(left):
+                line.box = geometry.bounds(geometry.quads_of(np.array([line.box, piece.box])).ravel())
+                line.score, line.end = max(line.score, piece.score), max(line.end, piece.end)
+                break
+        else:
+            whole.append(piece)
+            current.append(piece)
+    return whole
+
+
 def find_captions(video_id: str, frames: Iterable[Frame], detector: Callable[..., Detections]) -> Boxes:
     """An ID for each caption, and a record on every frame of its span.
 
@@ -143,7 +175,7 @@ def find_captions(video_id: str, frames: Iterable[Frame], detector: Callable[...
             held = [old for old in held[-most:] if old.timestamp > frame.timestamp - (LOOK_BACK - 1) * INTERVAL]
             searched = len(held) - 1
     captions.finish(held[searched:])
-    found = sorted(captions.accepted, key=lambda caption: (caption.start, caption.box[1], caption.box[0]))
+    found = sorted(_whole_lines(captions.accepted), key=lambda caption: (caption.start, caption.box[1], caption.box[0]))
     standing: dict[int, list[int]] = {}
     for number, caption in enumerate(found):
         for index in range(caption.start, caption.end + 1):

@@ -119,6 +119,19 @@ def test_text_that_drifts_is_a_caption_only_if_it_stands_for_long(still, count, 
     assert len(spans(find_captions("v", video.frames(), load_detector("stroke")))) == count
 
 
+@pytest.mark.parametrize(("second_starts", "count"), [(0, 1), (40, 2)])
+def test_words_far_apart_are_one_caption_if_they_come_and_go_together(second_starts, count):
+    first, place = captioned("Heavy rain")
+    both = first.copy()
+    lettering.paint(both, lettering.ink("by tonight", "sans-bold", 14), np.full(3, 255), int(place[2]) + 70, 200)
+    detector = load_detector("stroke")
+    assert len(detector(Frame(both)).quads) == 2
+    video = Pictures([first] * second_starts + [both] * 50)
+    boxes = find_captions("v", video.frames(), detector)
+    assert len(spans(boxes)) == count
+    assert boxes.bbox[:, 0].min() < 22 and (boxes.bbox[:, 0] + boxes.bbox[:, 2]).max() > place[2] + 120
+
+
 def test_a_model_of_the_papers_features_alone_still_runs():
     frame, place = over_clutter("outlined", 0)
     levels = list(replace(load_detector("stroke"), svm=SVM.constant(-1)).scan(frame))
