@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from textrbl_ds._util import terminal
-from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_SPLIT, LINE, Reproducing, Training
+from textrbl_ds.defaults import DEFAULT_FOLDER, DEFAULT_SPLIT, LINE, FineTuning, Reproducing, Training
 from textrbl_ds.errors import InputError
 
 app = typer.Typer()
@@ -147,8 +147,11 @@ def train(
         str, typer.Option(metavar="NAME", help="psenet, dbnet, jiang, all (three heads at once) or stroke.")
     ],
     data: Annotated[
-        str, typer.Option(metavar="CONFIG|mix", help="Mix has as many frames as each of the others.")
-    ] = Training.DATA,
+        str | None,
+        typer.Option(
+            metavar="CONFIG|mix", help="Mix has as many frames as each of the others.", show_default=Training.DATA
+        ),
+    ] = None,
     dataset: Annotated[
         str | None,
         typer.Option(
@@ -160,20 +163,38 @@ def train(
         ),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", show_default="NAME.safetensors, or stroke.npz")] = None,
-    steps: int = Training.STEPS,
-    batch: int = Training.BATCH,
-    crop: Annotated[int, typer.Option(help="The side of a training crop.")] = Training.CROP,
-    rate: Annotated[float, typer.Option(help="The peak learning rate.")] = Training.RATE,
-    rendered: Annotated[float, typer.Option(help="The share of examples that show rendered text.")] = 0.0,
-    start: Annotated[str, typer.Option(help="imagenet, random, shipped, sharp or a weights file.")] = Training.START,
+    steps: Annotated[
+        int | None, typer.Option(show_default=f"{Training.STEPS}, or {FineTuning.STEPS} to fine-tune")
+    ] = None,
+    batch: Annotated[int | None, typer.Option(show_default=str(Training.BATCH))] = None,
+    crop: Annotated[
+        int | None, typer.Option(help="The side of a training crop.", show_default=str(Training.CROP))
+    ] = None,
+    rate: Annotated[
+        float | None,
+        typer.Option(
+            help="The peak learning rate.", show_default=f"{Training.RATE}, or {FineTuning.RATE:.5f} to fine-tune"
+        ),
+    ] = None,
+    rendered: Annotated[
+        float | None, typer.Option(help="The share of examples that show rendered text.", show_default="0")
+    ] = None,
+    start: Annotated[
+        str | None,
+        typer.Option(
+            help="imagenet or random; or, to fine-tune, shipped, sharp or a weights file.", show_default=Training.START
+        ),
+    ] = None,
     backbone: Annotated[str | None, typer.Option(metavar="mobilenet|resnet18", show_default="mobilenet")] = None,
     hold_out: Annotated[int, typer.Option(metavar="N", help="Leave out every Nth photograph by sorted name.")] = 0,
     seed: int = 0,
     device: Device = None,
     as_json: terminal.AsJson = False,
 ) -> None:
-    """Train a detector. Repeat an interrupted command to resume it."""
+    """Train a detector, and write its best weights. Repeat an interrupted command to resume it."""
     from textrbl_ds import baselines
+    from textrbl_ds.baselines.training.history import before_and_after
+    from textrbl_ds.eval.reporting.tables import shown
 
     with terminal.progress_bars() as progress:
         trained = baselines.train(
@@ -196,8 +217,16 @@ def train(
         )
     if as_json:
         terminal.print_json(trained)
+        return
+    if trained.history:
+        terminal.say(terminal.table(before_and_after(trained.history)))
+    if trained.before and trained.after == trained.before:
+        terminal.say(
+            f"Wrote {trained.weights}, which holds the starting weights: no later step did better. Try more --steps"
+            " or a lower --rate, and check that all the text is labelled."
+        )
     else:
-        scores = ", ".join(f"{name} {f:.3f}" for name, f in trained.validation_f.items() if f is not None)
+        scores = ", ".join(f"{name} {shown(f)}%" for name, f in trained.validation_f.items() if f is not None)
         terminal.say(f"Wrote {trained.weights}." + (f" Validation F: {scores}." if scores else ""))
 
 

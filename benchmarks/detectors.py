@@ -121,16 +121,23 @@ def four_signs(folder):
     return folder / "clip.mp4"
 
 
+def one_frame(frame):
+    """The shipped weights run through ONNX Runtime, and the same file as `--weights` through torch."""
+
+    def timed(name, weights=None):
+        return f"{1e3 * call(partial(load_detector(name, weights, 'cpu'), frame), 10):.0f} ms"
+
+    rows = [[head, timed(head), timed(head, WEIGHTS / f"{head}.safetensors")] for head in HEADS]
+    rows += [["PP-OCR", timed(f"onnx:{PPOCR}"), ""]] if PPOCR else []
+    show("One 1080p frame at 1312 x 736, decoding included", ["Detector", "ONNX Runtime", "torch"], rows)
+
+
 def speed(folder):
     from PIL import Image
 
     video = four_signs(folder / "four")
     frame = open_video(video).frame(0)
-    detectors = {name: load_detector(name, device="cpu") for name in (*HEADS, *([f"onnx:{PPOCR}"] if PPOCR else []))}
-    rows = [
-        [name.partition(":")[0], f"{1e3 * call(partial(each, frame), 10):.0f} ms"] for name, each in detectors.items()
-    ]
-    show("One 1080p frame at 1312 x 736, decoding included", ["Detector", "Time"], rows)
+    one_frame(frame)
 
     Image.fromarray(frame.rgb).save(folder / "first.jpg")
     predicting = [*TEXTRBL, "predict", "--detector", "jiang", "--out", folder / "p.json", "--input"]

@@ -23,6 +23,13 @@ class Training:
     START = "imagenet"
 
 
+class FineTuning:
+    """In place of `Training`'s, from weights that already find text."""
+
+    STEPS = 400
+    RATE = 5e-5  # Adam moves every weight by about the rate a step, and ten at `Training.RATE` can undo a detector
+
+
 class Reproducing:
     OUT = "textrbl-tables"
     TABLES = (2, 3, 4, 5, 6, 7)

@@ -60,21 +60,14 @@ class Experiments:
     def _trained(self, head: str, name: str, examples: Callable[[], Examples]) -> Path:
         require_torch()
         from textrbl_ds.baselines.training.fitting import Schedule
-        from textrbl_ds.baselines.training.neural import train_network
+        from textrbl_ds.baselines.training.neural import starting_point, train_network
 
         if not (path := self._folder / f"{head}-{name}.safetensors").exists():
             schedule, progress = Schedule(self._steps, rate=RATE, seed=self._seed), self._stage(f"{head} on {name}")
-            train_network(
-                [head],
-                replace(examples(), validation=[]),
-                path,
-                schedule,
-                self._start,
-                None,
-                self._device,
-                progress,
-                lambda note: None,
-            )
+            start = starting_point([head], self._start, None, self._seed)
+            # The last weights, not the best: models are compared after the same steps on each kind of data.
+            unjudged = replace(examples(), validation=[])
+            train_network(start, unjudged, path, schedule, self._device, progress, lambda note: None)
         return path
 
     def tuned(self, head: str, data: str) -> Path:

@@ -43,6 +43,16 @@ class Examples:
     held_out: Sequence[Example] = ()
 
 
+def has_text(examples: Sequence[Example]) -> bool:
+    """Whether any has a box that is not ignored."""
+    return any(not example.boxes.ignore.all() for example in examples)
+
+
+def is_photographs(source: PathLike) -> bool:
+    """Whether it is a folder that is not a built dataset."""
+    return Path(source).is_dir() and not (Path(source) / MANIFEST).exists()
+
+
 def split_examples(dataset: Dataset, split: str, configs: tuple[str, ...], most: int) -> list[Example]:
     """The configs take turns, so a mix has as many frames as each of its parts."""
     labels, entries = dataset.labels(split), dataset.videos(split)
@@ -82,7 +92,7 @@ def _photo_examples(folder: Path, data: str, hold_out: int) -> Examples:
 def find_examples(source: PathLike, data: str, hold_out: int = 0) -> Examples:
     """`data` is a config or "mix". Of photographs, every `hold_out`th by sorted name is set aside."""
     within("--hold-out", hold_out, 0, 10**9)
-    if Path(source).is_dir() and not (Path(source) / MANIFEST).exists():
+    if is_photographs(source):
         return _photo_examples(Path(source), data, hold_out)
     dataset, validation = Dataset(source), []
     configs = _configs_of(data, dataset.manifest.config_names)

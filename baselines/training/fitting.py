@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict, dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,14 +16,14 @@ from torch import Tensor
 from textrbl_ds._util import parallel
 from textrbl_ds._util.files import replacing
 from textrbl_ds.baselines.detectors.heads import head_named
-from textrbl_ds.baselines.detectors.heads.maps import STRIDE
+from textrbl_ds.baselines.detectors.heads.maps import MULTIPLE, STRIDE
 from textrbl_ds.baselines.detectors.heads.shapes import Lines
 from textrbl_ds.baselines.detectors.neural.network import Network
 from textrbl_ds.baselines.training.crops import Cropper
 from textrbl_ds.baselines.training.examples import Examples
 from textrbl_ds.baselines.training.losses import LOSSES
 from textrbl_ds.defaults import Training
-from textrbl_ds.errors import InputError
+from textrbl_ds.errors import InputError, within
 
 CHECKPOINT_EVERY = 100
 WARM_UP = 0.03
@@ -37,6 +38,15 @@ class Schedule:
     rate: float = Training.RATE
     rendered: float = 0.0
     seed: int = 0
+    keep_statistics: bool = False  # normalise by the starting weights' means and variances, not by each batch's
+
+    def __post_init__(self) -> None:
+        within("--steps", self.steps, 1, 10**8)
+        within("--batch", self.batch, 2, 4096)
+        within("--rendered", self.rendered, 0, 1)
+        within("--rate", self.rate, 1e-8, 1)
+        if self.crop % MULTIPLE or not 64 <= self.crop <= 2048:
+            raise InputError(f"--crop is {self.crop}; it must be a multiple of {MULTIPLE} from 64 to 2048.")
 
 
 def make_batch(cropper: Cropper, heads: Sequence[str], schedule: Schedule, step: int) -> Batch:
@@ -86,9 +96,17 @@ def fit(
     checkpoint: Path,
     identity: str,
     on_step: Callable[[int, float], None],
+    saved: dict[str, Any],
 ) -> None:
-    """Train in place. A `checkpoint` of the same schedule and `identity` is taken up where it stopped."""
+    """Train in place. A `checkpoint` of the same schedule and `identity` is taken up where it stopped.
+
+    `on_step` is told the steps done and the last one's loss. `saved` is the caller's own state, of tensors and plain
+    values: it goes into each checkpoint, and is filled from one.
+    """
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    for module in network.modules():
+        if isinstance(module, torch.nn.BatchNorm2d):
+            module.train(not schedule.keep_statistics)
     kernels, vectors = ([p for p in network.parameters() if (p.dim() > 1) == wide] for wide in (True, False))
     optimiser = torch.optim.AdamW(
         [{"params": kernels, "weight_decay": 0.03}, {"params": vectors, "weight_decay": 0}], fused=True
@@ -100,6 +118,7 @@ def fit(
             raise InputError(f"{checkpoint}: it is of a run with other data or options. Repeat those, or delete it.")
         network.load_state_dict(state["network"])
         optimiser.load_state_dict(state["optimiser"])
+        saved.update(state["saved"])
         start = state["step"]
     batches = partial(make_batch, Cropper(examples, schedule.crop, schedule.rendered), list(network.heads), schedule)
     loaders = parallel.cores() if device.type == "cuda" else 1
@@ -114,8 +133,8 @@ def fit(
             loss.backward()  # type: ignore[no-untyped-call]
             torch.nn.utils.clip_grad_norm_(network.parameters(), 2.0)
             optimiser.step()
+            on_step(step + 1, loss.item())
             if (step + 1) % CHECKPOINT_EVERY == 0:
                 with replacing(checkpoint) as partial_file:
                     state = {"network": network.state_dict(), "optimiser": optimiser.state_dict()}
-                    torch.save({"run": run, "step": step + 1, **state}, partial_file)
-            on_step(step + 1, loss.item())
+                    torch.save({"run": run, "step": step + 1, "saved": saved, **state}, partial_file)

@@ -1,24 +1,68 @@
 """`train`: a detector's weights from a built dataset or labelled photographs."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TypeVar
 
 from textrbl_ds._util.files import PathLike
 from textrbl_ds._util.progress import Progress, silent
 from textrbl_ds.baselines.detectors.heads import HEADS
 from textrbl_ds.baselines.detectors.registry import DETECTORS
 from textrbl_ds.baselines.detectors.shipped import WEIGHTS, require_torch
-from textrbl_ds.baselines.training.examples import find_examples
-from textrbl_ds.defaults import DEFAULT_FOLDER, Training
-from textrbl_ds.errors import one_of, within
+from textrbl_ds.baselines.training.examples import (
+    MAX_VALIDATION_FRAMES,
+    Example,
+    find_examples,
+    has_text,
+    is_photographs,
+)
+from textrbl_ds.baselines.training.history import Measurement, best_of
+from textrbl_ds.defaults import DEFAULT_FOLDER, RAW, FineTuning, Training
+from textrbl_ds.errors import InputError, one_of, within
 from textrbl_ds.outputs import check_output, starts_with
+
+_T = TypeVar("_T")
 
 
 @dataclass(frozen=True)
 class Trained:
+    """What `train` wrote, and how it did. Only the neural detectors have the last three fields."""
+
     weights: Path
-    validation_f: dict[str, float | None]  # None without validation examples
+    validation_f: dict[str, float | None]  # of the written weights; None without validation examples
+    before: Measurement | None = None  # of the starting weights, in a fine-tuning
+    after: Measurement | None = None  # of the written weights, which are the best of `history`
+    history: tuple[Measurement, ...] = ()
+
+
+def _or(given: _T | None, default: _T) -> _T:
+    return default if given is None else given
+
+
+def _check_stroke_options(
+    for_networks: dict[str, object], data: str | None, dataset: PathLike | None, rendered: float | None
+) -> None:
+    """Refuse each option that would have no effect on the SVM."""
+    if given := [f"--{name}" for name, value in for_networks.items() if value is not None]:
+        raise InputError(
+            f"--detector stroke takes no {', '.join(given)}: it is an SVM, fitted afresh and in one go on the CPU."
+        )
+    if dataset is None and (data is not None or rendered not in (None, 1)):
+        raise InputError(
+            f"{'--rendered' if data is None else '--data'} needs --dataset: without one, --detector stroke learns from"
+            " rendered text alone."
+        )
+    if dataset is not None and is_photographs(dataset) and data not in (None, RAW):
+        raise InputError(
+            f"--detector stroke learns from photographs as they are, so --data {data} needs a built dataset."
+        )
+
+
+def _stand_ins(train: list[Example]) -> list[Example]:
+    """Evenly spaced training examples with text, to judge by when there are no others."""
+    with_text = [example for example in train if has_text([example])]
+    return with_text[:: len(with_text) // MAX_VALIDATION_FRAMES + 1]
 
 
 def _holds_our_network(path: Path) -> bool:
@@ -29,16 +73,16 @@ def _holds_our_network(path: Path) -> bool:
 
 def train(
     detector: str,
-    data: str = Training.DATA,
+    data: str | None = None,
     dataset: PathLike | None = None,
     out: PathLike | None = None,
     *,
-    steps: int = Training.STEPS,
-    batch: int = Training.BATCH,
-    crop: int = Training.CROP,
-    rate: float = Training.RATE,
-    rendered: float = 0.0,
-    start: PathLike = Training.START,
+    steps: int | None = None,
+    batch: int | None = None,
+    crop: int | None = None,
+    rate: float | None = None,
+    rendered: float | None = None,
+    start: PathLike | None = None,
     backbone: str | None = None,
     hold_out: int = 0,
     seed: int = 0,
@@ -48,16 +92,24 @@ def train(
 ) -> Trained:
     """Train a detector. An interrupted run resumes when it is repeated.
 
+    A neural detector is measured on the validation examples as it trains, and its best weights are written. A run from
+    weights that already find text is a fine-tuning: they are measured first, so it never ends below them. The stroke
+    detector takes none of `steps`, `batch`, `crop`, `rate`, `start`, `backbone` and `device`.
+
     Args:
         detector: A name in `DETECTORS`, or `all` for the three neural heads on one trunk.
-        data: A config, or `mix` for all in turn.
+        data: A config, or `mix`, the default, for all in turn.
         dataset: A built dataset or labelled photographs. By default the neural detectors learn from ./textrbl, and
             the stroke detector from rendered captions.
         out: The weights file; by default named after the detector.
-        steps: Of the optimiser, each on `batch` square crops of side `crop`.
-        rate: The peak learning rate.
-        rendered: The share of examples that show rendered text.
-        start: `imagenet`, `random`, `shipped`, `sharp` (shipped weights that saw no degraded frame) or a file.
+        steps: Of the optimiser: by default 2,000, or 400 in a fine-tuning.
+        batch: Crops in a step; 8 by default.
+        crop: Their side; 288 pixels by default.
+        rate: The peak learning rate: by default 0.0015, or 0.00005 in a fine-tuning. At that or less, a fine-tuning
+            keeps the starting weights' normalisation statistics.
+        rendered: The share of examples that show rendered text; none by default.
+        start: `imagenet`, the default, or `random`; or, to fine-tune, `shipped`, `sharp` (shipped weights that saw no
+            degraded frame) or a file.
         backbone: `mobilenet`, the default, or `resnet18`.
         hold_out: Leave out every Nth photograph by sorted name.
         seed: The same seed gives the same crops.
@@ -66,23 +118,46 @@ def train(
         notify: Told the loss and the validation score now and then.
 
     Returns:
-        The file, and each head's F on the validation examples.
+        The file, and the loss and each head's F on the validation examples, before and after.
     """
     one_of("trainable detector", detector, (*DETECTORS, "all"))
     within("--seed", seed, 0, 2**63)
+    if hold_out and not (dataset and is_photographs(dataset)):
+        raise InputError("--hold-out is for a folder of --photos. A built dataset has its own splits.")
     if detector == "stroke":
         from textrbl_ds.baselines.training.stroke import train_stroke
 
+        for_networks = {"steps": steps, "batch": batch, "crop": crop, "rate": rate, "start": start}
+        _check_stroke_options(for_networks | {"backbone": backbone, "device": device}, data, dataset, rendered)
         path = Path(out or "stroke.npz")
         check_output(path, "a stroke detector's weights", starts_with(b"mean.npy"))
-        examples = None if dataset is None else find_examples(dataset, data, hold_out)
-        return Trained(path, {"stroke": train_stroke(examples, path, rendered, seed, progress)})
+        examples = None if dataset is None else find_examples(dataset, _or(data, Training.DATA), hold_out)
+        return Trained(path, {"stroke": train_stroke(examples, path, rendered or 0.0, seed, progress)})
     require_torch()
     from textrbl_ds.baselines.training.fitting import Schedule
-    from textrbl_ds.baselines.training.neural import train_network
+    from textrbl_ds.baselines.training.neural import starting_point, train_network
 
-    path, schedule = Path(out or f"{detector}.safetensors"), Schedule(steps, batch, crop, rate, rendered, seed)
+    path, heads = Path(out or f"{detector}.safetensors"), HEADS if detector == "all" else (detector,)
     check_output(path, "a neural detector's weights", _holds_our_network, [start, WEIGHTS / path.name])
-    examples = find_examples(dataset or DEFAULT_FOLDER, data, hold_out)
-    heads = HEADS if detector == "all" else (detector,)
-    return Trained(path, train_network(heads, examples, path, schedule, str(start), backbone, device, progress, notify))
+    examples = find_examples(dataset or DEFAULT_FOLDER, _or(data, Training.DATA), hold_out)
+    first = starting_point(heads, str(_or(start, Training.START)), backbone, seed)
+    usual = FineTuning if first.finds_text else Training
+    rate = _or(rate, usual.RATE)
+    schedule = Schedule(
+        steps=_or(steps, usual.STEPS),
+        batch=_or(batch, Training.BATCH),
+        crop=_or(crop, Training.CROP),
+        rate=rate,
+        rendered=rendered or 0.0,
+        seed=seed,
+        # The statistics of a few crops of new footage shift every layer's input at once. Only larger steps need them.
+        keep_statistics=first.finds_text and rate <= FineTuning.RATE,
+    )
+    if not (validated := has_text(examples.validation)):
+        examples = replace(examples, validation=_stand_ins(examples.train) if first.finds_text else [])
+        if examples.validation:
+            notify("There is no labelled validation frame, so training frames stand in. They flatter the scores.")
+    history = train_network(first, examples, path, schedule, device, progress, notify)
+    after = best_of(history) if history else None
+    scores = {head: after.f[head] if after and validated else None for head in heads}
+    return Trained(path, scores, history[0] if history and first.finds_text else None, after, tuple(history))

@@ -25,6 +25,7 @@ def _doubled(x: Tensor) -> Tensor:
 class Network(nn.Module):
     def __init__(self, heads: Sequence[str], backbone: str = "mobilenet") -> None:
         super().__init__()
+        self.untrained = tuple(heads)  # the heads whose weights came from no file
         self.backbone = one_of("backbone", backbone, BACKBONES)
         self.stages = BACKBONES[backbone].stages()
         self.lateral = nn.ModuleList(Conv(a, b, act=None) for a, b in zip(BACKBONES[backbone].channels, _WIDTHS))
@@ -71,8 +72,9 @@ class Network(nn.Module):
             missing = network.load_state_dict(tensors, strict=False).missing_keys
         except (OSError, SafetensorError, KeyError, RuntimeError) as error:
             raise InputError(f"{path}: these are not weights from `textrbl train` ({str(error)[:80]}).") from None
+        held = [head for head in HEADS if any(name.startswith(f"heads.{head}.") for name in tensors)]
+        network.untrained = tuple(head for head in heads if head not in held)
         if missing and (complete or not all(name.startswith("heads.") for name in missing)):
-            held = [head for head in HEADS if any(name.startswith(f"heads.{head}.") for name in tensors)]
             raise InputError(
                 f"{path}: it holds weights for {', '.join(held) or 'no detector'}, not {', '.join(heads)}."
             )
