@@ -29,7 +29,7 @@ def after_the_demo(tmp_path_factory):
 def test_the_commands_run(page, after_the_demo, request):
     if any(re.search("ppocr|spot|autolabel", code) for _, code in blocks(page)):
         request.getfixturevalue("ppocr")
-    if page.stem in ("baselines", "reproduction", "study"):
+    if page.stem in ("baselines", "reproduction"):
         pytest.importorskip("torch")
     shutil.copytree(after_the_demo, ".", dirs_exist_ok=True)
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}

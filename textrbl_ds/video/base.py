@@ -3,10 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
+from functools import cached_property
 from math import ceil
 from pathlib import Path
 
 from textrbl_ds._util import parallel
+from textrbl_ds._util.arrays import Pixels
 from textrbl_ds.errors import InputError
 from textrbl_ds.geometry import Size
 from textrbl_ds.video.frames import Frame
@@ -63,13 +65,25 @@ class Video(ABC):
         """The first of the frames before `stop` that are best decoded and held together."""
         return stop - max(MIN_STRETCH, REVERSE_BUFFER_BYTES // (3 * self.size[0] * self.size[1]))
 
-    def frames_reversed(self, start: int, stop: int, most: int | None = None) -> Iterator[Frame]:
-        """Frames `stop - 1` down to `start`, decoded a bounded stretch at a time; of at `most` so many, if given."""
+    def frames_reversed(self, start: int, stop: int) -> Iterator[Frame]:
+        """Frames `stop - 1` down to `start`, decoded a bounded stretch at a time."""
         while stop > start:
-            held = list(self.frames(max(start, self.stretch_before(stop), stop - (most or stop)), stop))
+            held = list(self.frames(max(start, self.stretch_before(stop)), stop))
             stop = held[0].index
             while held:
                 yield held.pop()
+
+
+class GreyFrame(Frame):
+    """A frame of which only the brightness is kept, as a tracker needs it. `rgb` decodes it again."""
+
+    def __init__(self, video: Video, index: int, grey: Pixels) -> None:
+        self._video, self.index, self.timestamp, self.size = video, index, video.timestamps[index], video.size
+        self.grey = grey
+
+    @cached_property
+    def rgb(self) -> Pixels:
+        return self._video.frame(self.index).rgb
 
 
 class WrappedVideo(Video):

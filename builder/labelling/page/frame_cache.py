@@ -8,16 +8,14 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cached_property
 from threading import BoundedSemaphore, Condition, Lock, Thread
 
 import numpy as np
 import simplejpeg
 
-from textrbl_ds._util.arrays import Pixels
 from textrbl_ds.builder.labelling.page.spool import Spool
 from textrbl_ds.errors import InputError
-from textrbl_ds.video.base import Video, WrappedVideo
+from textrbl_ds.video.base import GreyFrame, Video, WrappedVideo
 from textrbl_ds.video.frames import Frame
 
 QUALITY = 85
@@ -25,16 +23,6 @@ AHEAD = 1500  # frames that are made from the one asked for
 NEAR = 30  # frames ahead of the decoder that are sooner waited for than sought
 MAX_WAIT = 10.0  # seconds for a frame that the prefetch will reach
 _QUEUED = 8
-
-
-class _KeptFrame(Frame):
-    def __init__(self, video: Video, index: int, grey: Pixels) -> None:
-        self._video, self.index, self.timestamp, self.size = video, index, video.timestamps[index], video.size
-        self.grey = grey
-
-    @cached_property
-    def rgb(self) -> Pixels:
-        return self._video.frame(self.index).rgb
 
 
 @dataclass
@@ -83,7 +71,7 @@ class FrameCache(WrappedVideo):
             if (grey := self._greys.get(index)) is None:
                 yield from self._decoded(range(index, wanted.stop))
                 return
-            yield _KeptFrame(self.source, index, grey)
+            yield GreyFrame(self.source, index, grey)
 
     def stretch_before(self, stop: int) -> int:
         return stop - 1 if stop - 1 in self._greys else self.source.stretch_before(stop)

@@ -12,6 +12,7 @@ from textrbl_ds.spotting.crops import rectified
 from textrbl_ds.spotting.reading import Reading
 from textrbl_ds.spotting.whole_clip.fusion import FRAME_ZOOM, Fusion, fused_frame
 from textrbl_ds.spotting.whole_clip.voting import voted
+from textrbl_ds.tracking.trackers.planar import Planar
 from textrbl_ds.video.frames import Frame
 
 PLACE = (200, 80, 96, 24)
@@ -77,6 +78,18 @@ def test_words():
     found = Script(10, lambda frame: [("GATE 17", PLACE)]).spotted(level="word")
     assert spans(found) == [("GATE", (0, 9)), ("17", (0, 9))]
     assert found.bbox[0, 0] == PLACE[0] and found.bbox[0, [0, 2]].sum() < found.bbox[1, 0] < 280
+
+
+def test_a_lost_track_leaves_no_frame_for_the_garbage_collector():
+    video = Script(30, lambda frame: [("OPEN", PLACE)] * (frame < 18))
+    gc.collect()
+    gc.disable()
+    before = sum(type(each) is Planar for each in gc.get_objects())
+    try:
+        assert spans(video.spotted()) == [("OPEN", (0, 17))]
+        assert sum(type(each) is Planar for each in gc.get_objects()) <= before
+    finally:
+        gc.enable()
 
 
 def test_no_more_frames_are_held_in_a_long_video():

@@ -17,7 +17,7 @@ from textrbl_ds.spotting.whole_clip.tracks import SURE, TextTrack
 from textrbl_ds.spotting.whole_clip.voting import is_part, letters
 from textrbl_ds.spotting.whole_clip.windows import Schedule, Window, windows_of, with_scenes
 from textrbl_ds.tracking.trackers.planar import LOCKED
-from textrbl_ds.video.base import Video, WrappedVideo
+from textrbl_ds.video.base import GreyFrame, Video, WrappedVideo
 from textrbl_ds.video.frames import Frame
 
 SAME_LINE = 0.6  # IoU from which a detection is of a track's line
@@ -136,24 +136,32 @@ def _holds(following: Following, part: Floats) -> bool:
 
 
 class KeepingTheEnd(WrappedVideo):
-    """The backward pass begins with the frames on which the forward pass ended, so those are not decoded again."""
+    """The backward pass begins with the frames on which the forward pass ended, so those are not decoded again.
+
+    It is given copies of their brightness: one decoded frame would keep all of its decoder's buffers.
+    """
 
     def __init__(self, source: Video, stop: int) -> None:
         super().__init__(source)
         self._first_kept, self._kept = stop - HELD, list[Frame]()
 
+    def _grey(self, frame: Frame) -> Frame:
+        return GreyFrame(self.source, frame.index, frame.grey.copy())
+
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
         for frame in self.source.frames(start, stop):
             if frame.index >= self._first_kept:
-                self._kept.append(frame)
+                self._kept.append(self._grey(frame))
             yield frame
 
-    def frames_reversed(self, start: int, stop: int, most: int | None = None) -> Iterator[Frame]:
-        while self._kept:
+    def frames_reversed(self, start: int, stop: int) -> Iterator[Frame]:
+        while stop > start:
+            if not self._kept:
+                first = max(start, self.stretch_before(stop), stop - HELD)
+                self._kept = list(map(self._grey, self.source.frames(first, stop)))
             if (frame := self._kept.pop()).index < stop:
                 stop = frame.index
                 yield frame
-        yield from self.source.frames_reversed(start, stop, most)
 
 
 def _detected(window: Window, detector: Detector) -> Detections:
@@ -189,7 +197,7 @@ def backwards(video: Video, start: int, tracks: Iterable[TextTrack], advance: Ca
     waiting, taken = sorted(tracks, key=lambda track: track.anchor.frame), 0
     while waiting:
         active: list[Following] = []
-        for frame, scene in with_scenes(video.frames_reversed(start, waiting[-1].anchor.frame + 1, HELD)):
+        for frame, scene in with_scenes(video.frames_reversed(start, waiting[-1].anchor.frame + 1)):
             active = [each for each in active if each.step(frame, scene)]
             taken += 1
             advance(1)

@@ -150,8 +150,8 @@ class Planar:
             return near
         if self._lost_for % REGAIN_STEP == 0 and (regained := self._regained(frame.grey, self.pose)):
             return regained
-        self._recovery = self._recovery or Recovery(self._key, self._fit, *self._last_seen)
-        if far := self._recovery.search(frame.grey, self.pose):
+        self._recovery = self._recovery or Recovery(self._key, *self._last_seen)
+        if far := self._recovery.search(frame.grey, self.pose, self._fit):
             # It may be mere texture, which a later good match rules out; or the same word in another place.
             self._found_again = self._unconfirmed = True
             self._needs_a_person |= self._lost_for > DASH_FRAMES or self._distance(far.pose, self.pose) > DASH_REACH

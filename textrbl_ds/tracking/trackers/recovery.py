@@ -17,6 +17,7 @@ EAGER_FRAMES = 90  # after so many, one frame in `LAZY_STEP` is searched
 LAZY_STEP = 5
 _TRIES = 3  # turns and sizes a frame, beside the last known
 _CHANGES = list(product((1.0, 1.35, 0.74), np.radians(sorted(range(-160, 181, 20), key=abs)).tolist()))[1:]
+Align = Callable[[Pixels, Floats], Fit]
 
 
 def best_place(key: Template, grey: Pixels, pose: Floats, sides: float) -> tuple[float, Floats]:
@@ -38,21 +39,20 @@ def best_place(key: Template, grey: Pixels, pose: Floats, sides: float) -> tuple
 class Recovery:
     """The search of one lost stretch. It widens as time passes, and works through other turns and sizes."""
 
-    def __init__(
-        self, key: Template, fit: Callable[[Pixels, Floats], Fit], last_seen: Pixels, last_pose: Floats
-    ) -> None:
-        self._key, self._fit, self._last_seen, self._last_pose = key, fit, last_seen, last_pose
+    def __init__(self, key: Template, last_seen: Pixels, last_pose: Floats) -> None:
+        self._key, self._last_seen, self._last_pose = key, last_seen, last_pose
         self._changes: Iterator[tuple[float, float]] = cycle(_CHANGES)
         self._frames = 0
 
-    def _is_rival(self, found: Floats, carried: Floats) -> bool:
+    def _is_rival(self, found: Floats, carried: Floats, align: Align) -> bool:
         """Whether it stood there already while ours was still in sight: then it is a look-alike."""
         earlier = patches.then(patches.then(found, np.linalg.inv(np.vstack([carried, [0, 0, 1]]))[:2]), self._last_pose)
-        rival = self._fit(self._last_seen, earlier)
+        rival = align(self._last_seen, earlier)
         apart = np.linalg.norm(rival.pose[:, 2] - self._last_pose[:, 2]) / patches.scale_of(self._last_pose)
         return rival.match >= FOUND and bool(apart > min(self._key.levels[0].extent) / 2)
 
-    def search(self, grey: Pixels, carried: Floats) -> Fit | None:
+    def search(self, grey: Pixels, carried: Floats, align: Align) -> Fit | None:
+        """`align` is the tracker's own. It is not stored, or the two would keep each other and a frame alive."""
         self._frames += 1
         if self._frames > EAGER_FRAMES and self._frames % LAZY_STEP:
             return None
@@ -60,7 +60,7 @@ class Recovery:
         sides = min(1 + self._frames / 4, 4)
         places = [best_place(self._key, grey, patches.changed(carried, *change), sides) for change in changes]
         for score, pose in sorted(places, key=lambda place: -place[0])[:2]:
-            fit = self._fit(grey, pose) if score >= PROMISING else None
-            if fit and fit.match >= FOUND and not self._is_rival(fit.pose, carried):
+            fit = align(grey, pose) if score >= PROMISING else None
+            if fit and fit.match >= FOUND and not self._is_rival(fit.pose, carried, align):
                 return fit
         return None
