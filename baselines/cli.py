@@ -12,10 +12,6 @@ from textrbl_ds.errors import InputError
 app = typer.Typer()
 PANEL = "Baselines"
 
-Device = Annotated[
-    str | None, typer.Option(metavar="NAME", help="cpu, cuda or cuda:N.", show_default="cuda if there is one")
-]
-
 
 @app.command(rich_help_panel="Start here")
 def demo(
@@ -85,10 +81,8 @@ def predict(
     weights: Annotated[
         Path | None, typer.Option(metavar="FILE", help="From `textrbl train`.", show_default="shipped")
     ] = None,
-    side: Annotated[
-        int | None, typer.Option(help="The longer side at which a network sees frames.", show_default="768 to 1312")
-    ] = None,
-    device: Device = None,
+    side: terminal.Side = None,
+    device: terminal.Device = None,
     as_json: terminal.AsJson = False,
 ) -> None:
     """Run a detector, alone or with a tracker, on a dataset or on footage."""
@@ -188,7 +182,7 @@ def train(
     backbone: Annotated[str | None, typer.Option(metavar="mobilenet|resnet18", show_default="mobilenet")] = None,
     hold_out: Annotated[int, typer.Option(metavar="N", help="Leave out every Nth photograph by sorted name.")] = 0,
     seed: int = 0,
-    device: Device = None,
+    device: terminal.Device = None,
     as_json: terminal.AsJson = False,
 ) -> None:
     """Train a detector, and write its best weights. Repeat an interrupted command to resume it."""
@@ -248,7 +242,7 @@ def reproduce(
     steps: Annotated[int, typer.Option(help="Of each fine-tuning.")] = Reproducing.STEPS,
     start: Annotated[str, typer.Option(help="The weights that every fine-tuning begins from.")] = Reproducing.START,
     seed: int = 0,
-    device: Device = None,
+    device: terminal.Device = None,
     as_json: terminal.AsJson = False,
 ) -> None:
     """Write the paper's Tables 2 to 7 for a built dataset, beside the paper's own figures."""
