@@ -101,7 +101,7 @@ def test_no_more_frames_are_held_in_a_long_video():
                 yield frame
 
     alive, counts, video = weakref.WeakSet(), [], Counting(1, lambda frame: [("OPEN", PLACE)])
-    video.pictures, video.length = video.pictures * 600, 600
+    video.pictures, video.length, video.timestamps = video.pictures * 600, 600, np.arange(600) / video.fps
     gc.disable()
     try:
         found = video.spotted(lambda frame: [PLACE] if frame > 560 else [])
