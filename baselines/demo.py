@@ -18,7 +18,7 @@ from textrbl_ds.eval.metrics.agreement import miou
 from textrbl_ds.eval.results import Evaluation
 
 CLIPS, PREDICTIONS, PICTURE = "textrbl-sample", "preds.json", "demo.png"
-DETECTOR, TRACKER, REDETECT = "stroke", "planar", 10
+DETECTOR, TRACKER, REDETECT = "dbnet", "planar", 10
 
 
 @dataclass(frozen=True)

@@ -13,9 +13,10 @@ from textrbl_ds._util.files import PathLike
 from textrbl_ds.baselines.detectors.registry import DETECTORS
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.degradations import DEFAULT_CONFIGS, config_named
+from textrbl_ds.builder.sources.clips import LEAD_IN
 from textrbl_ds.dataset import Dataset
-from textrbl_ds.defaults import DEFAULT_FOLDER
-from textrbl_ds.formats import read_boxes, records
+from textrbl_ds.defaults import DEFAULT_FOLDER, SAMPLE_FRAMES
+from textrbl_ds.formats import read_boxes, records, write_boxes
 from textrbl_ds.tracking import TRACKERS
 
 SUBMISSIONS = Path(__file__).with_name("submissions")
@@ -28,14 +29,15 @@ def file_name(detector: str, tracker: str | None) -> str:
 
 
 def _keyframes(dataset: Dataset) -> Boxes:
+    """Those of the first frames."""
     labels = dataset.labels("test", quads=False)
-    return labels[labels.keyframe].sorted()
+    return labels[labels.frame == LEAD_IN].sorted()
 
 
 def is_default_sample(dataset: Dataset) -> bool:
     """Whether its test split shows the frozen scenes, which its keyframes tell."""
     if dataset.manifest.configs != tuple(map(config_named, DEFAULT_CONFIGS)) or any(
-        video.origin != "sample" or len(video.frames) != 57 for video in dataset.videos("test")
+        video.origin != "sample" or len(video.frames) != SAMPLE_FRAMES - LEAD_IN for video in dataset.videos("test")
     ):
         return False
     ours, frozen = _keyframes(dataset), read_boxes(KEYFRAMES)
@@ -59,16 +61,17 @@ def reference_submissions(dataset: Dataset) -> list[tuple[str, str, Path]]:
     ]
 
 
-def write_references(dataset: PathLike = DEFAULT_FOLDER, out: PathLike = SUBMISSIONS) -> None:
+def write_references(dataset: PathLike = DEFAULT_FOLDER) -> None:
     """Run every baseline on the default sample's `dataset`."""
     from textrbl_ds.baselines.prediction import predict
 
+    write_boxes(_keyframes(Dataset(dataset)), KEYFRAMES)
     for detector, tracker in BASELINES:
         upright = {
-            name: replace(boxes, quad=boxes.quad * np.nan)
+            name: replace(boxes, bbox=boxes.bbox.round(1), quad=boxes.quad * np.nan)
             for name, boxes in predict(detector, tracker, dataset=dataset).items()
         }
-        records.write_configs(upright, Path(out) / file_name(detector, tracker))
+        records.write_configs(upright, SUBMISSIONS / file_name(detector, tracker))
 
 
 if __name__ == "__main__":

@@ -48,6 +48,7 @@ def sample(
     seed: int = 0,
     frames: Annotated[int | None, typer.Option(help="Frames a clip.", show_default="60; 250 with captions")] = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", show_default="960x540; 352x288 with captions")] = None,
+    easy: Annotated[bool, typer.Option("--easy", help="Large, clear signs that stay in view, at 30 fps.")] = False,
     photos: Annotated[Path | None, typer.Option(metavar="DIR", help="Film these labelled photographs.")] = None,
     captions: Annotated[
         bool, typer.Option("--captions", help="Render timed English, Chinese and Japanese captions.")
@@ -68,6 +69,7 @@ def sample(
             seed,
             frames=frames,
             size=_size(size) if size else None,
+            easy=easy,
             photos=photos,
             captions=captions,
             over=over,

@@ -31,10 +31,11 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 def sample(tmp_path_factory):
     """Eight small rendered clips in `clips/`, built into `textrbl/`: six for testing, one each for the other splits."""
     folder = tmp_path_factory.mktemp("sample")
-    render_sample(folder / "clips", 8, seed=3, frames=15, size=(480, 270))
-    header, *rows = (folder / "clips" / "clips.csv").read_text().splitlines()
-    splits = ["test"] * 6 + ["train", "validation"]
-    (folder / "clips" / "clips.csv").write_text("\n".join(map(",".join, zip([header, *rows], ["split", *splits]))))
+    render_sample(folder / "clips", 8, seed=3, frames=15, size=(480, 270), easy=True)
+    table = (folder / "clips" / "clips.csv").read_text()
+    for split in ["test"] * 6 + ["train", "validation"]:
+        table = table.replace(",,", f",{split},", 1)
+    (folder / "clips" / "clips.csv").write_text(table)
     build(folder / "clips", folder / "textrbl", manual=folder / "clips" / "reference")
     return folder
 

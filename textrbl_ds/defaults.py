@@ -8,6 +8,7 @@ PPOCR = "ppocr"  # the detector and reader of `spot` and `autolabel`
 LEVELS = LINE, WORD = "line", "word"
 DEFAULT_PROTOCOL = "textrbl"
 METRICS = ("detection", "ap", "tracking")
+SAMPLE_FRAMES = 60
 SHOW_FILE = "show.png"
 DEFAULT_STORE = "textrbl-leaderboard"
 DAILY_SUBMISSIONS = 100

@@ -8,13 +8,14 @@ import numpy as np
 from numpy.random import Generator
 
 from textrbl_ds import geometry
-from textrbl_ds._util.arrays import Array, Floats, Pixels, as_pixels
+from textrbl_ds._util.arrays import Array, Flags, Floats, Pixels, as_pixels
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.sample import scenery
 from textrbl_ds.builder.sample.scenery import Scene
 from textrbl_ds.geometry import Size
 
 MAX_HIDDEN = 0.5  # a line with more of it hidden is marked `ignore`
+LEFT_THE_VIEW = 0.1  # with less of it in view, a line needs new keyframes if it returns
 
 
 @dataclass(frozen=True)
@@ -93,8 +94,17 @@ def film(random: Generator, scene: Scene, view: Size, path: Floats, poles: Seque
         yield as_pixels(cv2.add(frame, grain[y : y + view[1], x : x + view[0]], dtype=cv2.CV_8U))
 
 
+def _keyframes(in_view: Floats, unhidden: Floats) -> Flags:
+    """A line needs keyframes from when it enters until it is seen whole. Arrays are shares of it, `[frame, line]`."""
+    keyframes, followed = np.empty(in_view.shape, bool), np.zeros(in_view.shape[1], bool)
+    for frame in range(len(keyframes)):
+        keyframes[frame] = ~followed
+        followed = (followed | np.isclose(unhidden[frame], 1)) & (in_view[frame] > LEFT_THE_VIEW)
+    return keyframes
+
+
 def truth(video_id: str, scene: Scene, view: Size, path: Floats, poles: Sequence[Pole] = (), start: int = 0) -> Boxes:
-    """Every line on every frame from `start`, numbered in reading order there. Only that frame's are keyframes."""
+    """Every line in view on every frame from `start`, numbered in reading order there."""
     order = geometry.reading_order(geometry.bounds(geometry.transformed(scene.quads, path[start])))
     frames, count = np.arange(start, len(path)), len(order)
     quads = np.concatenate([geometry.transformed(scene.quads[order], path[frame]) for frame in frames])
@@ -104,6 +114,9 @@ def truth(video_id: str, scene: Scene, view: Size, path: Floats, poles: Sequence
     for pole in poles:
         cover = np.array([[left, 0, pole.texture.shape[1], view[1]] for left in pole.left[frames].round()])
         shown = shown - geometry.intersection(boxes, cover.repeat(count, axis=0))
+    in_view, unhidden = (
+        (area / geometry.area(whole)).reshape(len(frames), count) for area in (geometry.area(boxes), shown)
+    )
     return Boxes.of(
         [video_id],
         frames.repeat(count),
@@ -112,5 +125,5 @@ def truth(video_id: str, scene: Scene, view: Size, path: Floats, poles: Sequence
         quad=quads.round(2),
         text=np.tile(np.array(scene.texts, dtype=object)[order], len(frames)),
         ignore=np.tile(scene.ignore[order], len(frames)) | (shown < (1 - MAX_HIDDEN) * geometry.area(whole)),
-        keyframe=frames.repeat(count) == start,
+        keyframe=_keyframes(in_view, unhidden).ravel(),
     )[geometry.area(boxes) > 0]

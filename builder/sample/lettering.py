@@ -15,6 +15,7 @@ from textrbl_ds._util.arrays import Array, Pixels, as_pixels
 FONTS = ("sans", "sans-bold", "sans-bold", "serif", "serif-bold")
 SIGN_LANGUAGES = {"en": 0.58, "zh": 0.16, "ja": 0.08, "ru": 0.08, "ko": 0.06, "el": 0.04}
 _HERE = Path(__file__).parent
+FONT_FOLDER = _HERE / "fonts"
 _FREETYPE = Lock()  # a face is not safe to share between threads
 _Item = TypeVar("_Item")
 
@@ -35,7 +36,7 @@ def sign_phrase(random: Generator) -> str:
 
 @cache
 def _face(name: str, size: int) -> ImageFont.FreeTypeFont:
-    return ImageFont.truetype(_HERE / "fonts" / f"{name}.otf", size, layout_engine=ImageFont.Layout.BASIC)
+    return ImageFont.truetype(FONT_FOLDER / f"{name}.otf", size, layout_engine=ImageFont.Layout.BASIC)
 
 
 def ink(text: str, font: str, height: int, stretch: float = 1.0, slant: float = 0.0, spacing: float = 0.0) -> Pixels:

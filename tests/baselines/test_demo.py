@@ -17,7 +17,7 @@ def test_the_demo_ends_with_scores_a_picture_and_next_steps():
     said = textrbl("demo", "--videos", 1).stdout
     assert all(
         part in said
-        for part in ("All frames F", "stroke detector", "not the paper's", "demo.png", "textrbl eval preds.json")
+        for part in ("All frames F", "dbnet detector", "not the paper's", "demo.png", "textrbl eval preds.json")
     )
     assert said.split("Metric")[1].split("Protocol")[0] in textrbl("eval", "preds.json").stdout
 

@@ -8,8 +8,11 @@ from helpers import own_labels, street, textrbl, with_word, write_json
 from PIL import Image
 
 from textrbl_ds import InputError, open_video, read_boxes
-from textrbl_ds.builder import render_sample, stats
+from textrbl_ds._util.arrays import groups
+from textrbl_ds.builder import build, render_sample, stats
 from textrbl_ds.builder.sample import lettering
+from textrbl_ds.dataset import Dataset
+from textrbl_ds.eval import miou
 
 SMALL = {"frames": 6, "size": (160, 90)}
 
@@ -19,7 +22,32 @@ def test_a_seed_gives_the_same_clips_and_another_gives_others():
         render_sample(folder, 1, seed, **SMALL)
     a, b, c = (Path(folder, "sample_000.mp4").read_bytes() for folder in "abc")
     assert a == b != c
-    assert set(read_boxes("a/sample_000.json").frame) == {3}
+    assert read_boxes("a/sample_000.json").frame.min() == 3
+
+
+def test_the_default_is_a_test_at_100_fps_and_its_keyframes_lose_no_text():
+    render_sample("clips", 10, seed=5, size=(480, 270))
+    build("clips", configs="raw")
+    dataset, exact = Dataset(), read_boxes("clips/reference")
+    assert [len(dataset.videos(split)) for split in ("train", "validation", "test")] == [5, 1, 4]
+    assert {video.fps for video in dataset.manifest.videos} == {100}
+    spans = np.array(
+        [
+            (own.frame[rows].min(), own.frame[rows].max())
+            for _, own in exact.by_video()
+            for _, rows in groups(own.instance_id)
+        ]
+    )
+    assert (spans[:, 0] > 3).sum() >= 3 and (spans[:, 1] < 59).sum() >= 3 and exact.ignore.any()
+    assert miou("clips/reference").miou > 0.9
+
+
+def test_easy_signs_stay_in_view_and_need_one_keyframe():
+    textrbl("sample", "clips", "--easy", "--videos", 2, "--frames", 20, "--size", "320x180")
+    keyframes, exact = read_boxes("clips/sample_001.json"), read_boxes("clips/reference/sample_001.json")
+    assert set(keyframes.frame) == {3} and len(exact) == 17 * len(keyframes)
+    with pytest.raises(InputError, match="--easy is for street"):
+        render_sample("other", easy=True, captions=True)
 
 
 def test_edited_keyframes_are_not_overwritten():
