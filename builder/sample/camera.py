@@ -15,7 +15,7 @@ from textrbl_ds.builder.sample.scenery import Scene
 from textrbl_ds.geometry import Size
 
 MAX_HIDDEN = 0.5  # a line with more of it hidden is marked `ignore`
-LEFT_THE_VIEW = 0.1  # with less of it in view, a line needs new keyframes if it returns
+MIN_IN_VIEW = 0.15  # with less of it in view, a line has no keyframe, and needs new ones if it returns
 
 
 @dataclass(frozen=True)
@@ -94,12 +94,12 @@ def film(random: Generator, scene: Scene, view: Size, path: Floats, poles: Seque
         yield as_pixels(cv2.add(frame, grain[y : y + view[1], x : x + view[0]], dtype=cv2.CV_8U))
 
 
-def _keyframes(in_view: Floats, unhidden: Floats) -> Flags:
-    """A line needs keyframes from when it enters until it is seen whole. Arrays are shares of it, `[frame, line]`."""
+def _keyframes(in_view: Flags, unhidden: Flags) -> Flags:
+    """A line needs keyframes from when it enters until it is seen whole. All arrays are `[frame, line]`."""
     keyframes, followed = np.empty(in_view.shape, bool), np.zeros(in_view.shape[1], bool)
     for frame in range(len(keyframes)):
-        keyframes[frame] = ~followed
-        followed = (followed | np.isclose(unhidden[frame], 1)) & (in_view[frame] > LEFT_THE_VIEW)
+        keyframes[frame] = in_view[frame] & ~followed
+        followed = in_view[frame] & (followed | unhidden[frame])
     return keyframes
 
 
@@ -114,8 +114,9 @@ def truth(video_id: str, scene: Scene, view: Size, path: Floats, poles: Sequence
     for pole in poles:
         cover = np.array([[left, 0, pole.texture.shape[1], view[1]] for left in pole.left[frames].round()])
         shown = shown - geometry.intersection(boxes, cover.repeat(count, axis=0))
-    in_view, unhidden = (
-        (area / geometry.area(whole)).reshape(len(frames), count) for area in (geometry.area(boxes), shown)
+    in_view = (geometry.area(boxes) > MIN_IN_VIEW * geometry.area(whole)) & (boxes[:, 2:].min(1) >= 1)
+    keyframes = _keyframes(
+        *(each.reshape(len(frames), count) for each in (in_view, np.isclose(shown, geometry.area(whole))))
     )
     return Boxes.of(
         [video_id],
@@ -125,5 +126,5 @@ def truth(video_id: str, scene: Scene, view: Size, path: Floats, poles: Sequence
         quad=quads.round(2),
         text=np.tile(np.array(scene.texts, dtype=object)[order], len(frames)),
         ignore=np.tile(scene.ignore[order], len(frames)) | (shown < (1 - MAX_HIDDEN) * geometry.area(whole)),
-        keyframe=_keyframes(in_view, unhidden).ravel(),
+        keyframe=keyframes.ravel(),
     )[geometry.area(boxes) > 0]
