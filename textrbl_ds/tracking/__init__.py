@@ -15,16 +15,22 @@ TRACKERS = {
 }
 # A tracked box with a lower confidence is listed for review.
 DOUBT = 0.6
+DOUBTFUL = DOUBT - 0.01  # the highest confidence that a box is given if it must be listed
+LEAST_CONFIDENCE = 0.01  # of a box that is seen, since 0 means lost
 
 
 class Sighting(NamedTuple):
-    quad: Floats
+    """A tracker's answer for one frame."""
+
+    quad: Floats  # x and y of its four corners
     confidence: float  # 0 to 1
     failed: bool = False
     unconfirmed: bool = False  # it was lost, and found again where another copy of the text might stand
 
 
 class Tracker(Protocol):
+    """Follows one instance through the frames that it is given, in either direction."""
+
     def update(self, frame: Frame) -> Sighting:
         """Find the instance. After a failure the tracker is where it was, and has learnt nothing."""
 

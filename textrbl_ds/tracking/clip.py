@@ -29,6 +29,7 @@ class _Run:
 
     @property
     def origin(self) -> int:
+        """The keyframe's frame."""
         return self.frames.start - self.frames.step
 
 
@@ -46,7 +47,13 @@ def _stretches(runs: Iterable[_Run]) -> list[range]:
 class ClipTracker:
     """Call `run`; or, to share the decoding, `track_backwards` and then pass the frames in order through `feed`.
 
-    `known` is the `runs` of an earlier tracker on the same video: only what a changed keyframe touches is done again.
+    Args:
+        video: The footage.
+        keyframes: Its keyframes and `outside` records, in any order.
+        tracker: One of `TRACKERS`.
+        stop: The frame after the last that is tracked; by default the video's length.
+        detect_failure: Mark an instance as lost when the tracker's evidence fails.
+        known: The `runs` of an earlier tracker on the same video. Only what a changed keyframe touches is done again.
     """
 
     def __init__(
@@ -87,6 +94,7 @@ class ClipTracker:
         return {self._key(run.row, run.frames.step): run.track for run in runs if run.done}
 
     def _follow(self, runs: Iterable[_Run], frames: Iterable[Frame]) -> Iterator[Frame]:
+        """Each of `frames`, once the unfinished `runs` have taken their step on it."""
         waiting: dict[int, list[_Run]] = {}
         for run in runs:
             if not run.done:
@@ -104,11 +112,7 @@ class ClipTracker:
             for run, follower in list(active.items()):
                 row = run.track[run.frames.index(frame.index)]
                 if (sighting := follower.step(frame, scene)) is not None:
-                    row[QUAD], row[CONFIDENCE], row[UNCONFIRMED] = (
-                        sighting.quad,
-                        sighting.confidence,
-                        sighting.unconfirmed,
-                    )
+                    row[QUAD], row[CONFIDENCE], _, row[UNCONFIRMED] = sighting
                 row[CUT] = follower.ended_by_cut
                 if sighting is None or frame.index == run.frames[-1]:
                     run.done = True
@@ -123,6 +127,7 @@ class ClipTracker:
             yield frame
 
     def track_backwards(self, advance: Callable[[int], None] = lambda steps: None) -> None:
+        """From each keyframe back to its instance's one before. `advance` is told of each frame."""
         for stretch in _stretches(self._backward.values()):
             for _ in self._follow(self._backward.values(), self.video.frames_reversed(stretch.start, stretch.stop)):
                 advance(1)
@@ -132,7 +137,7 @@ class ClipTracker:
         return self._follow(self._forward.values(), frames)
 
     def run(self, advance: Callable[[int], None] = lambda steps: None) -> Boxes:
-        """`advance` is told of `work` frames in all."""
+        """Track everything, and return `boxes` of all frames. `advance` is told of `work` frames in all."""
         self.track_backwards(advance)
         for stretch in self.stretches:
             with self.video.frames_ahead(stretch.start, stretch.stop) as frames:
@@ -144,6 +149,7 @@ class ClipTracker:
         return self.boxes(range(self.stop))
 
     def _tracked(self, span: Span, frames: range) -> Boxes:
+        """The records of a span on those of `frames` that it has."""
         # One frame earlier too, to see whether the instance has just left.
         first = max(frames.start - 1, span.frames.start)
         at = np.arange(first, min(frames.stop, span.frames.stop)) - span.frames.start

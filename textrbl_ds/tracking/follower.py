@@ -3,7 +3,7 @@
 from textrbl_ds import geometry
 from textrbl_ds._util.arrays import Floats
 from textrbl_ds.geometry import Size
-from textrbl_ds.tracking import Sighting, Tracker
+from textrbl_ds.tracking import LEAST_CONFIDENCE, Sighting, Tracker
 from textrbl_ds.tracking.scene import SceneMotion
 from textrbl_ds.video.frames import Frame
 
@@ -18,12 +18,15 @@ def _in_view(quad: Floats, size: Size) -> float:
     """The share of the quad's upright box inside the frame; 1 if it fills the frame."""
     coordinates, share = quad.tolist(), 1.0
     for axis in (0, 1):
-        low, high = min(coordinates[axis::2]), max(coordinates[axis::2])
-        share *= max(min(high, size[axis]) - max(low, 0), 0) / max(min(high - low, size[axis]), 1e-9)
+        low, _, _, high = sorted(coordinates[axis::2])
+        if low < 0 or high > size[axis]:
+            share *= max(min(high, size[axis]) - max(low, 0), 0) / min(max(high - low, 1e-9), size[axis])
     return share
 
 
 class Follower:
+    """Steps a tracker that began on `frame` at `box`, and decides when its instance has ended."""
+
     def __init__(self, tracker: Tracker, frame: Frame, box: Floats) -> None:
         self._tracker, self._quad = tracker, geometry.quads_of(box)
         self._least = MIN_IN_VIEW * _in_view(self._quad, frame.size)
@@ -32,8 +35,9 @@ class Follower:
     def _outlasts_a_cut(self, sighting: Sighting | None) -> bool:
         if sighting is None or sighting.failed or sighting.confidence < FAIRLY_SURE:
             return False
-        overlap = float(geometry.iou(geometry.bounds(sighting.quad), geometry.bounds(self._quad)))
-        return sighting.confidence >= SURE or overlap > STILL
+        if sighting.confidence >= SURE:
+            return True
+        return float(geometry.iou(geometry.bounds(sighting.quad), geometry.bounds(self._quad))) > STILL
 
     def step(self, frame: Frame, scene: SceneMotion | None = None) -> Sighting | None:
         """None once the instance has left the view, or its shot has ended.
@@ -51,4 +55,5 @@ class Follower:
         self._quad, self._lost = sighting.quad, sighting.failed
         if not _in_view(sighting.quad, frame.size) > self._least:
             return None
-        return sighting._replace(confidence=0.0 if sighting.failed else max(sighting.confidence, 0.01))
+        confidence = 0.0 if sighting.failed else max(sighting.confidence, LEAST_CONFIDENCE)
+        return sighting if confidence == sighting.confidence else sighting._replace(confidence=confidence)

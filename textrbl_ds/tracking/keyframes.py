@@ -9,6 +9,8 @@ from textrbl_ds import geometry
 from textrbl_ds._util.arrays import groups
 from textrbl_ds.boxes import NO_ID, Boxes
 
+SAME_BOX = 0.3  # the IoU above which a box without an ID is an earlier one that was moved
+
 
 @dataclass(frozen=True)
 class Span:
@@ -35,7 +37,7 @@ def with_ids(keyframes: Boxes, earlier: Boxes | None = None) -> Boxes:
     taken = set(ids.tolist())
     if earlier is not None and len(earlier := earlier[earlier.frame == keyframes.frame[0]]):
         overlap = geometry.iou(keyframes.bbox[:, None], earlier.bbox[None])
-        pairs = np.argwhere(overlap > 0.3)
+        pairs = np.argwhere(overlap > SAME_BOX)
         for row, old in pairs[np.argsort(-overlap[tuple(pairs.T)], kind="stable")].tolist():
             if ids[row] == NO_ID and (key := int(earlier.instance_id[old])) not in taken:
                 ids[row] = key
@@ -61,7 +63,7 @@ def with_transcripts(keyframes: Boxes) -> Boxes:
 
 
 def spans_of(keyframes: Boxes, stop: int) -> list[Span]:
-    """`keyframes` are sorted by frame and have IDs; `stop` is the frame after the clip's last."""
+    """What is to be tracked. `keyframes` are sorted by frame and have IDs; `stop` is the frame after the last."""
     spans = []
     for _, rows in groups(keyframes.instance_id):
         for row, following in pairwise([*rows.tolist(), None]):

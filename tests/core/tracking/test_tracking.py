@@ -179,3 +179,21 @@ def test_planar_on_real_footage():
     assert miou(DATA / "clips" / "reference", labels=track(DATA / "clips").boxes).miou > 0.89
     by_video = miou(DATA / "sequences" / "reference", labels=track(DATA / "sequences").boxes).videos
     assert by_video["clifbar"] > 0.66 and by_video["coupon"] > 0.74
+
+
+def test_a_jolt_after_a_long_calm_is_followed():
+    shifts = [*range(30), *range(55, 60)]
+    boxes = tracked(panned(with_word(street(), WORD), shifts), [box(0, WORD)])
+    assert boxes.bbox[:, 0] == pytest.approx(WORD[0] + np.array(shifts), abs=0.3) and boxes.confidence[1:].min() > 0.9
+
+
+def test_a_jolt_by_one_letter_of_a_repeating_word_leaves_no_lasting_slip():
+    word = (60, 70, 200, 24)
+    boxes = tracked(panned(with_word(street(), word, "0000000000"), [0, 0, 0, 20, 20]), [box(0, word)])
+    assert boxes.bbox[-1] == pytest.approx((80, *word[1:]), abs=0.3)
+
+
+def test_keyframes_drawn_opposite_ways_round_blend_to_the_same_box():
+    quad = geometry.quads_of(np.array(WORD)).reshape(4, 2)
+    keyframes = [box(n, WORD, instance_id=1, quad=q.ravel().tolist()) for n, q in ((0, quad), (6, quad[[1, 0, 3, 2]]))]
+    assert tracked([with_word(street(), WORD)] * 7, keyframes).bbox == pytest.approx(np.array([WORD] * 7), abs=0.3)

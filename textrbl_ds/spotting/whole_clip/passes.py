@@ -10,12 +10,13 @@ from textrbl_ds._util import parallel
 from textrbl_ds._util.arrays import Floats
 from textrbl_ds.spotting.crops import sides
 from textrbl_ds.spotting.detection import Detections, Detector
-from textrbl_ds.spotting.reading import Reader, Reading, read_any_way, read_as_given, turned
+from textrbl_ds.spotting.reading import Reader, Reading, read_any_way, read_as_given
 from textrbl_ds.spotting.whole_clip import fusion
 from textrbl_ds.spotting.whole_clip.following import Following, is_whole, load_kernels
 from textrbl_ds.spotting.whole_clip.tracks import SURE, TextTrack
 from textrbl_ds.spotting.whole_clip.voting import is_part, letters
 from textrbl_ds.spotting.whole_clip.windows import Schedule, Window, windows_of, with_scenes
+from textrbl_ds.tracking.merging import starting_like
 from textrbl_ds.tracking.trackers.planar import LOCKED
 from textrbl_ds.video.base import GreyFrame, Video, WrappedVideo
 from textrbl_ds.video.frames import Frame
@@ -29,11 +30,6 @@ MAX_MISSES = 3  # detections in a row that an unreadable track may go without
 MAX_FUSIONS = 200  # the latest are kept for the backward pass
 MIN_SIDE = 2  # pixels
 HELD = 64  # frames, while going backwards: no more than the two windows of the forward pass
-
-
-def _like(quad: Floats, other: Floats) -> Floats:
-    """`quad` from the corner that lies nearest to the first of `other`."""
-    return min((turned(quad, quarters) for quarters in range(4)), key=lambda option: abs(option - other).sum())
 
 
 def _doubted_at_a_side(reading: Reading, quad: Floats, size: geometry.Size) -> Reading:
@@ -79,7 +75,7 @@ class _ForwardPass:
             given = Reading(text, float(np.nan_to_num(found.scores[row], nan=1))) if (text := found.text(row)) else None
             best = int(overlap[row].argmax()) if seen else 0
             if seen and overlap[row, best] >= SAME_LINE and overlap[:, best].argmax() == row:
-                self._confirm(seen[best], frame, _like(quad, held[best]), given)
+                self._confirm(seen[best], frame, starting_like(quad, held[best]), given)
             elif not any(_holds(seen[at], quad) for at in np.flatnonzero(shared[row] > INSIDE * own[row])):
                 self._start(frame, *((quad, given) if given else read_any_way(frame.rgb, quad[None], self._reader)[0]))
 

@@ -12,51 +12,45 @@ import numpy as np
 from textrbl_ds._util.arrays import Float32s, Floats, Pixels
 from textrbl_ds._util.jit import kernel
 from textrbl_ds.tracking.kernels import patches
+from textrbl_ds.tracking.kernels.rectifying import rectified
 
 PIXELS = 3200  # in the finest level
 TILE = 18  # pixels a side, about
 MAX_STEPS = 10
 AGREEING = 0.8  # the correlation from which a tile counts as support
+MAX_LEVELS = 4
+MAX_LENGTH, MIN_THICKNESS = 600, 14  # pixels: of the finest level, however long and thin the text is
+MIN_COARSE_THICKNESS = 5  # pixels
+RESOLVED = 0.6  # frame pixels that a pixel of a level must span for it to be used
+SETTLED = 0.12  # pixels of a level: a step that moves no corner further is the last
+_MIN_SEEN = 0.7  # tiles' worth of contrast; with less in view, the match falls in proportion
+_PIXELS_A_SAMPLE = 8  # neighbouring pixels are not independent
+_MAX_GROWTH = 1.6  # of the area in one step; a larger change, either way, has gone astray
+_SLACK = 16  # pixels of a level by which its crop is larger, for the steps to move in
 _OFF_IMAGE = -1e9  # makes any smoothed pixel that touches the outside negative
 _F = np.float32
 
 
 class Fit(NamedTuple):
+    """Where alignment ended, and how well the template matches there."""
+
     pose: Floats
     match: float  # the mean correlation of the tiles in view, by their contrast
     support: float  # the share of those that agree
 
 
 @kernel
-def _rectified(image: Pixels, warp: Floats, unit: float, width: int, height: int, off: float) -> Float32s:
-    """Bilinear samples `unit` own units apart around the centre, smoothed by (1, 2, 1) both ways.
-
-    Off the image they repeat its edge, plus `off` for each pixel of distance.
-    """
-    raw = np.empty((height + 2, width + 2), _F)
-    last_x, last_y = _F(image.shape[1] - 1.001), _F(image.shape[0] - 1.001)
-    left, one = -(width + 1) / 2 * unit, np.uint64(1)
-    step_x, step_y = _F(warp[0, 0] * unit), _F(warp[1, 0] * unit)
-    for row in range(height + 2):
-        top = (row - (height + 1) / 2) * unit
-        from_x = _F(warp[0, 0] * left + warp[0, 1] * top + warp[0, 2])
-        from_y = _F(warp[1, 0] * left + warp[1, 1] * top + warp[1, 2])
-        for column in range(width + 2):
-            true_x, true_y = from_x + step_x * _F(column), from_y + step_y * _F(column)
-            x, y = min(max(true_x, _F(0)), last_x), min(max(true_y, _F(0)), last_y)
-            beyond = _F(off) * max(abs(true_x - x) + abs(true_y - y) - _F(0.5), _F(0))
-            i, j = np.uint64(np.int32(y)), np.uint64(np.int32(x))
-            x, y = x - np.floor(x), y - np.floor(y)
-            upper = _F(image[i, j]) + x * (_F(image[i, j + one]) - _F(image[i, j]))
-            lower = _F(image[i + one, j]) + x * (_F(image[i + one, j + one]) - _F(image[i + one, j]))
-            raw[row, column] = upper + y * (lower - upper) + beyond
-    out, line = np.empty((height, width), _F), np.empty(width + 2, _F)
-    for row in range(height):
-        for column in range(width + 2):
-            line[column] = raw[row, column] + _F(2) * raw[row + 1, column] + raw[row + 2, column]
-        for column in range(width):
-            out[row, column] = (line[column] + _F(2) * line[column + 1] + line[column + 2]) * _F(1 / 16)
-    return out
+def _copy_tile(patch: Float32s, top: int, left: int, width: int, values: Float32s) -> bool:
+    """Fill `values` with a tile's rows. Returns whether any of its pixels is off the image."""
+    # Unsigned indices spare the check for negative ones.
+    for i in range(values.size // width):
+        row, start, into = np.uint64(top + i), np.uint64(left), np.uint64(i * width)
+        for j in range(width):
+            values[into + np.uint64(j)] = patch[row, start + np.uint64(j)]
+    negative = 0
+    for i in range(values.size):
+        negative += values[i] < 0
+    return negative > 0
 
 
 @kernel
@@ -158,21 +152,15 @@ def _align(
     values, moved, system = np.empty(width * height, _F), np.zeros(6), np.empty((6, 7))
     match = support = 0.0
     for step in range(steps + 1):
-        patch = _rectified(image, warp, unit, columns * width, rows * height, _OFF_IMAGE)
+        patch = rectified(image, warp, unit, columns * width, rows * height, _OFF_IMAGE)
         for k in range(6):
             for m in range(6):
                 system[k, m] = prior[k] if k == m else 0.0
             system[k, 6] = -prior[k] * moved[k]
         match = support = seen = 0.0
         for tile in range(rows * columns):
-            row, column = tile // columns, tile % columns
-            lowest = _F(0)
-            for i in range(height):
-                line = patch[row * height + i, column * width :]
-                into = values[i * width :]
-                for j in range(width):
-                    into[j], lowest = line[j], min(lowest, line[j])
-            in_view, correlation = _completed(values, basis[tile, 0]) if lowest < 0 else (1.0, 1.0)
+            is_cut = _copy_tile(patch, tile // columns * height, tile % columns * width, width, values)
+            in_view, correlation = _completed(values, basis[tile, 0]) if is_cut else (1.0, 1.0)
             if not in_view:
                 continue
             _centre(values)
@@ -180,27 +168,20 @@ def _align(
             correlation = max(min(correlation, _dot(values, basis[tile, 0]) / norm), 0.0)
             seen, match = seen + share, match + share * correlation
             support += share if correlation > AGREEING else 0.0
-            # Neighbouring pixels are not independent: about one in eight counts.
-            weight = share * width * height / 8 * correlation**2 / (1.02 - correlation**2)
+            # A tile counts by its ratio of signal to noise, which is kept finite for a perfect one.
+            weight = share * width * height / _PIXELS_A_SAMPLE * correlation**2 / (1.02 - correlation**2)
             for k in range(6):
                 system[k, 6] += weight * _dot(values, basis[tile, k + 1]) / (norm * max(correlation, 0.6))
                 for m in range(6):
                     system[k, m] += weight * hessians[tile, k, m]
-        match, support = match / max(seen, 0.7), support / max(seen, 0.7)
+        match, support = match / max(seen, _MIN_SEEN), support / max(seen, _MIN_SEEN)
         if step == steps:
             break
         _solve(system)
-        dx, dy, scale, turn, stretch, shear = (
-            system[0, 6],
-            system[1, 6],
-            system[2, 6],
-            system[3, 6],
-            system[4, 6],
-            system[5, 6],
-        )
+        dx, dy, scale, turn, stretch, shear = system[:, 6]
         a, b, c, d = 1 + scale + stretch, shear - turn, shear + turn, 1 + scale - stretch
         determinant = a * d - b * c
-        if not 0.6 < determinant < 1.6:
+        if not 1 / _MAX_GROWTH < determinant < _MAX_GROWTH:
             break
         for k in range(6):
             moved[k] += system[k, 6]
@@ -213,15 +194,17 @@ def _align(
         reach_x, reach_y = columns * width / 2, rows * height / 2
         shift_x = abs(dx) / unit + abs(a - 1) * reach_x + abs(b) * reach_y
         shift_y = abs(dy) / unit + abs(c) * reach_x + abs(d - 1) * reach_y
-        if max(shift_x, shift_y) < 0.12:
+        if max(shift_x, shift_y) < SETTLED:
             break
     return match, support
 
 
 def prior_of(shift: float, similarity: float, distortion: float) -> Floats:
-    """From how far a pose may be off: in own units, in scale and turn, and in stretch and shear."""
-    precision: Floats = 1 / np.repeat([shift, similarity, distortion], 2) ** 2
-    return precision
+    """The precision of each of a step's six parts.
+
+    The arguments say how far a pose may be off: in own units, in scale and turn, and in stretch and shear.
+    """
+    return np.array([deviation**-2 for deviation in (shift, shift, similarity, similarity, distortion, distortion)])
 
 
 class Level:
@@ -232,39 +215,40 @@ class Level:
         columns, rows = max(1, round(across / TILE)), max(1, round(down / TILE))
         self.shape = columns, rows, round(across / columns), round(down / rows)
         self.unit, self.extent = unit, extent
+        self._crop_extent = extent[0] * 1.1 + _SLACK * unit, extent[1] * 1.1 + _SLACK * unit
         width, height = columns * self.shape[2] + 2, rows * self.shape[3] + 2
-        self.patch = _rectified(*self._crop(grey, pose), unit, width, height, 0.0)
+        self.patch = rectified(*self._crop(grey, pose), unit, width, height, 0.0)[:, :width].copy()
         self.basis, self.hessians, contrast = _tiles(self.patch, unit, self.shape)
         self.contrast = float(contrast.max())
         self.importance: Floats = np.minimum(contrast / (0.5 * self.contrast), 1) ** 2
 
     def _crop(self, grey: Pixels, pose: Floats) -> tuple[Pixels, Floats]:
-        slack = 16 * self.unit
-        width, height = self.extent[0] * 1.1 + slack, self.extent[1] * 1.1 + slack
-        crop, warp = patches.reduced_crop(grey, pose, width, height, self.unit * patches.scale_of(pose))
+        crop, warp = patches.reduced_crop(grey, pose, *self._crop_extent, self.unit * patches.scale_of(pose))
         return crop if crop.base is None else crop.copy(), warp
 
     def align(self, grey: Pixels, pose: Floats, prior: Floats, steps: int = MAX_STEPS) -> Fit:
+        """Up to `steps` steps from `pose`, which is left as it is. With none, it only measures the match there."""
         pose = pose.copy()
         crop, warp = self._crop(grey, pose)
-        return Fit(
-            pose,
-            *_align(crop, warp, pose, self.unit, self.shape, self.basis, self.hessians, self.importance, prior, steps),
+        match, support = _align(
+            crop, warp, pose, self.unit, self.shape, self.basis, self.hessians, self.importance, prior, steps
         )
+        return Fit(pose, match, support)
 
 
 class Template:
     """A pyramid of what `extent` own units around `pose` look like."""
 
-    def __init__(self, grey: Pixels, pose: Floats, extent: tuple[float, float], pixels: int = PIXELS) -> None:
-        unit = min((extent[0] * extent[1] / pixels) ** 0.5, min(extent) / 14)
-        unit = max(unit, 1 / patches.scale_of(pose), max(extent) / 600)
+    def __init__(self, grey: Pixels, pose: Floats, extent: tuple[float, float]) -> None:
+        unit = min((extent[0] * extent[1] / PIXELS) ** 0.5, min(extent) / MIN_THICKNESS)
+        unit = max(unit, 1 / patches.scale_of(pose), max(extent) / MAX_LENGTH)
         self.levels = [Level(grey, pose, extent, unit)]
-        while min(extent) / (unit := unit * 2) >= 5 and len(self.levels) < 4:
+        while min(extent) / (unit := unit * 2) >= MIN_COARSE_THICKNESS and len(self.levels) < MAX_LEVELS:
             self.levels.append(Level(grey, pose, extent, unit))
 
     def pair(self, pose: Floats) -> tuple[Level, Level]:
         """The finest level that the frame can still resolve at `pose`, after the next coarser one."""
-        scale, last = patches.scale_of(pose), len(self.levels) - 1
-        fine = next((number for number, level in enumerate(self.levels) if level.unit * scale > 0.6), last)
+        scale, fine, last = patches.scale_of(pose), 0, len(self.levels) - 1
+        while fine < last and self.levels[fine].unit * scale <= RESOLVED:
+            fine += 1
         return self.levels[min(fine + 1, last)], self.levels[fine]

@@ -1,5 +1,6 @@
 """The kernelised correlation filter of Henriques et al., on a template of bounded size."""
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,8 @@ _F = np.float32
 
 
 class Response(NamedTuple):
+    """Where the filter responds most, and how much."""
+
     pose: Floats
     peak: float
 
@@ -104,8 +107,19 @@ def _locate(features: Float32s, model: Float32s, alpha: Float32s, matrices: four
 def _grid(extent: tuple[float, float], cells: int) -> tuple[int, int]:
     """At most about `cells` cells, as square as the window allows."""
     cell = max(CELL * 0.75, (extent[0] * extent[1] / cells) ** 0.5)
-    columns, rows = (int(np.clip(4 * round(side / cell / 4), 8, 4 * (cells // 32))) for side in extent)
+    columns, rows = (min(max(4 * round(side / cell / 4), 8), 4 * (cells // 32)) for side in extent)
     return columns, rows
+
+
+@cache
+def _hann_window(columns: int, rows: int) -> Float32s:
+    return np.outer(np.hanning(columns + 2)[1:-1], np.hanning(rows + 2)[1:-1]).astype(_F)
+
+
+def _label_spectrum(columns: int, rows: int, sigma: float) -> Float32s:
+    """The half spectrum of a Gaussian at shift 0, which is real. `sigma` is in cells."""
+    across, down = (np.fft.fft(np.exp(-0.5 * np.fft.fftfreq(n, sigma / n) ** 2)).real for n in (columns, rows))
+    return np.outer(across[: columns // 2 + 1], down).astype(_F)
 
 
 class CorrelationFilter:
@@ -121,17 +135,16 @@ class CorrelationFilter:
         self.grid = columns, rows = _grid(extent, cells)
         self.cell = extent[0] / columns, extent[1] / rows
         self._plan = fourier.plan(columns, rows)
-        self.window = np.outer(np.hanning(columns + 2)[1:-1], np.hanning(rows + 2)[1:-1]).astype(_F)
+        self.window = _hann_window(columns, rows)
         self._features = np.zeros((columns, rows, self.channels), _F)
         sigma = max(0.6, LABEL_SIGMA * (size[0] / self.cell[0] * size[1] / self.cell[1]) ** 0.5)
-        x, y = np.fft.fftfreq(columns, 1 / columns), np.fft.fftfreq(rows, 1 / rows)
-        label = np.exp(-(x[:, None] ** 2 + y**2) / (2 * sigma**2))
-        self._label = np.ascontiguousarray(np.fft.rfft2(label, axes=(1, 0)).real, dtype=_F)
+        self._label = _label_spectrum(columns, rows, sigma)
         self._model = np.zeros((columns // 2 + 1, 2 * rows, self.channels), _F)
         self._alpha = np.zeros_like(self._label)
         self.learn(frame, pose, 1.0)
 
     def features(self, frame: Frame, pose: Floats) -> Float32s:
+        """`[column, row, channel]` of the window at `pose`. The next call writes over them."""
         width, height = self.grid[0] * CELL + 2, self.grid[1] * CELL + 2
         extent = width * self.cell[0] / CELL, height * self.cell[1] / CELL
         patch = patches.sample(frame.grey, pose, extent, (width, height))
@@ -141,11 +154,13 @@ class CorrelationFilter:
         return self._features
 
     def learn(self, frame: Frame, pose: Floats, rate: float) -> None:
+        """Move the model the share `rate` of the way to what the window at `pose` shows."""
         features = self.features(frame, pose)
         # A blank window has no solution but noise over the ridge.
         if features[:, :, ENERGY].any():
             _learn(features, self._label, self._model, self._alpha, rate, self._plan)
 
     def locate(self, frame: Frame, pose: Floats) -> Response:
+        """`pose` shifted to where the model responds most, and that response: about 1 for a perfect match."""
         x, y, peak = _locate(self.features(frame, pose), self._model, self._alpha, self._plan)
         return Response(patches.shifted(pose, x * self.cell[0], y * self.cell[1]), peak)

@@ -17,6 +17,7 @@ Plan = tuple[Float32s, Float32s, Float32s, Float32s]
 
 @cache
 def plan(columns: int, rows: int) -> Plan:
+    """The matrices that `forward` and `inverse` need for signals of this size."""
     across = np.fft.rfft(np.eye(columns), axis=0)
     down = np.fft.fft(np.eye(rows), axis=0)
     forward_x = np.stack([across.real, across.imag], axis=1).reshape(-1, columns)
@@ -31,6 +32,7 @@ def plan(columns: int, rows: int) -> Plan:
 
 @kernel
 def _product(a: Float32s, b: Float32s, out: Float32s) -> None:
+    """`out = a @ b`, without the BLAS library that numba would need for that."""
     inner = a.shape[1]
     for i in range(a.shape[0]):
         for j in range(b.shape[1]):
@@ -46,6 +48,7 @@ def _product(a: Float32s, b: Float32s, out: Float32s) -> None:
 
 @kernel
 def forward(signal: Float32s, matrices: Plan) -> Float32s:
+    """The half spectrum of each channel of a real signal."""
     columns, rows, channels = signal.shape
     half = columns // 2 + 1
     across = np.empty((2 * half, rows * channels), np.float32)

@@ -73,12 +73,8 @@ def hog(patch: Pixels, window: Float32s, out: Float32s) -> None:
                 h = cells[y + 1, x + 1, k] + cells[y + 1, x + 1, k + 9]
                 out[x, y, 18 + k] = (min(h * n0, cap) + min(h * n1, cap) + min(h * n2, cap) + min(h * n3, cap)) * weight
             weight *= _F(0.4714)
-            out[x, y, ENERGY], out[x, y, ENERGY + 1], out[x, y, ENERGY + 2], out[x, y, ENERGY + 3] = (
-                t0 * weight,
-                t1 * weight,
-                t2 * weight,
-                t3 * weight,
-            )
+            for k, total in enumerate((t0, t1, t2, t3)):
+                out[x, y, ENERGY + k] = total * weight
 
 
 @kernel

@@ -9,13 +9,15 @@ from textrbl_ds.tracking.kernels import patches
 from textrbl_ds.tracking.kernels.correlation import CorrelationFilter, Response
 from textrbl_ds.video.frames import Frame
 
-WINDOW = 2.5
+WINDOW = 2.5  # times the box
 MIN_WINDOW = 40.0  # pixels; a smaller window loses a tiny box at the first shake
 MIN_PEAK = 0.25
 MAX_DROP = -0.2
 # From one frame to the next: the share of the peak that is kept, and the correlation of the box's insides.
 MIN_KEPT, MIN_LIKENESS = 0.8, 0.3
-LOOK = (24, 10)
+LOOK = (24, 10)  # pixels at which those insides are compared
+RETURNING = 0.7  # of the peak, while lost; otherwise the background would pass now and then
+SURE_PEAK = 0.75  # the one that is given confidence 1
 
 
 def has_failed(peak: float, first_peak: float) -> bool:
@@ -28,11 +30,14 @@ def has_failed(peak: float, first_peak: float) -> bool:
 
 
 class GreyFilter(CorrelationFilter):
-    # With a fixed box, HOG alone loses blurred or turning print that plain brightness still follows.
+    """With a fixed box, HOG alone loses blurred or turning print that plain brightness still follows."""
+
     grey_weight = 1.5
 
 
 class KCF:
+    """Follows the position of an upright box of fixed size. It reads no quad."""
+
     rate = 0.02
     cells = 288
     filter_type: type[CorrelationFilter] = GreyFilter
@@ -58,14 +63,15 @@ class KCF:
         return centred / norm if norm > len(pixels) ** 0.5 else centred * 0
 
     def search(self, frame: Frame) -> Response:
+        """The best pose near the present one."""
         return self.filter.locate(frame, self.pose)
 
     def update(self, frame: Frame) -> Sighting:
+        """See `Tracker`."""
         pose, peak = self.search(frame)
         if self._first_peak is None:
             self._first_peak = peak
-        # Coming back takes a stronger peak than staying, or the background would pass now and then.
-        self._failed = self._detect_failure and has_failed(peak * (0.7 if self._failed else 1), self._first_peak)
+        self._failed = self._detect_failure and has_failed(peak * (RETURNING if self._failed else 1), self._first_peak)
         look = self._look(frame, pose)
         # The window is mostly surroundings, whose peak can outlast the text.
         vanished = peak < MIN_KEPT * self._last_peak and self._last_look.any() and look @ self._last_look < MIN_LIKENESS
@@ -73,7 +79,8 @@ class KCF:
         if not self._failed:
             self.pose, self._last_look, self._last_peak = pose, look, peak
             self.filter.learn(frame, pose, self.rate)
-        return Sighting(patches.placed(self._corners, self.pose), min(peak / 0.75, 1.0), self._failed)
+        return Sighting(patches.placed(self._corners, self.pose), min(peak / SURE_PEAK, 1.0), self._failed)
 
     def carry(self, motion: Floats) -> None:
+        """See `Tracker`. Only the position changes."""
         self.pose = np.column_stack([self.pose[:, :2], patches.then(self.pose, motion)[:, 2]])

@@ -52,7 +52,10 @@ class Recovery:
         return rival.match >= FOUND and bool(apart > min(self._key.levels[0].extent) / 2)
 
     def search(self, grey: Pixels, carried: Floats, align: Align) -> Fit | None:
-        """`align` is the tracker's own. It is not stored, or the two would keep each other and a frame alive."""
+        """The instance on one more frame, if it is found around `carried`, the pose that the scene has led to.
+
+        `align` is the tracker's own. It is not stored, or the two would keep each other and a frame alive.
+        """
         self._frames += 1
         if self._frames > EAGER_FRAMES and self._frames % LAZY_STEP:
             return None

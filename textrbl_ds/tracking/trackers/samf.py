@@ -13,6 +13,8 @@ SCALES = (1.0, 0.985, 0.99, 0.995, 1.005, 1.01, 1.015)
 
 
 class ColourFilter(CorrelationFilter):
+    """HOG, brightness, and each cell's a and b of Lab."""
+
     channels = hog.CHANNELS + 3
     grey_weight = 0.3
 
@@ -26,6 +28,8 @@ class ColourFilter(CorrelationFilter):
 
 
 class SAMF(KCF):
+    """Follows the position and the size of an upright box."""
+
     rate = 0.01
     cells = 416
     filter_type = ColourFilter
