@@ -20,7 +20,7 @@ from textrbl_ds.dataset.manifest import FORMAT_VERSION, Manifest, Parameters, St
 from textrbl_ds.eval import evaluate
 from textrbl_ds.eval.comparison import Difference
 from textrbl_ds.eval.metrics.figures import FIGURES
-from textrbl_ds.eval.metrics.intervals import f_intervals
+from textrbl_ds.eval.metrics.intervals import interval
 
 HOTCOCO = """
 import sys
@@ -231,7 +231,7 @@ def calibration(trials=2000):
     random = np.random.default_rng(106)
     different = np.mean([Difference.of(*simulated_counts(random, 37, 2)).better is not None for _ in range(trials)])
     true_f = FIGURES["f"].mean(simulated_counts(random, 1_000_000, 1)[0].sum(0))
-    spans = np.array([f_intervals(simulated_counts(random, 37, 1)[0])[0] for _ in range(trials)])
+    spans = np.array([interval(simulated_counts(random, 37, 1)[0]) for _ in range(trials)])
     covered = np.mean((spans[:, 0] <= true_f) & (true_f <= spans[:, 1]))
     show(
         f"{trials:,} trials on 37 videos",

@@ -51,7 +51,7 @@ def _parts(file: Path, _stamp: object) -> tuple[dict[str, Labels], tuple[str, ..
             boxes=own,
             frames={name: labels.frames[name]} if name in labels.frames else {},
             sizes={name: labels.sizes[name]} if name in labels.sizes else {},
-            image_ids={},
+            image_ids=None,
             notes=(),
         )
         for name, own in found.items()

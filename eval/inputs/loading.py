@@ -59,7 +59,7 @@ def _read(given: Any, name: str, config: str | None, format: str | None, truth: 
         return chosen_configs(records.by_config(given, name), config), notes
     sizes = None
     if truth is not None and truth.sizes.all():
-        sizes = {video: (x, y) for video, (x, y) in zip(truth.videos, truth.sizes_in(config or RAW).tolist())}
+        sizes = dict(zip(truth.videos, zip(*truth.sizes_in(config or RAW).T.tolist())))
     return chosen_configs(read_submission(given, format=format, notes=notes, sizes=sizes), config), notes
 
 

@@ -57,8 +57,10 @@ def _by_image_id(boxes: Boxes, truth: Truth) -> Boxes:
     boxes.refuse(
         ~placed & (at < 0), f"its image_id is not one of {literal(truth.source)}. Copy it from the dataset's rows."
     )
-    videos = tuple(dict.fromkeys((*names, *boxes.videos)))
-    video = np.where(placed, renumbered(boxes, videos).video, major(keys[at]))
+    videos, video = names, major(keys[at])
+    if placed.any():
+        videos = tuple(dict.fromkeys((*names, *boxes.videos)))
+        video = np.where(placed, renumbered(boxes, videos).video, video)
     boxes = replace(boxes, videos=videos, video=video, frame=np.where(placed, boxes.frame, minor(keys[at])))
     boxes.refuse_repeated_ids()
     return boxes
@@ -66,6 +68,8 @@ def _by_image_id(boxes: Boxes, truth: Truth) -> Boxes:
 
 def _in_truth(boxes: Boxes, truth: Truth, notes: list[str]) -> Boxes:
     """Numbered by the truth's videos, without those of the dataset's other splits."""
+    if boxes.videos == truth.videos:
+        return renumbered(boxes, truth.videos)
     if len(boxes.videos) == 1 and boxes.videos[0] not in truth.videos:
         nameless = names_no_video(boxes)
         if len(truth.videos) == 1 and not truth.dataset and (nameless or names_no_video(truth.boxes)):

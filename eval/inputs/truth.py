@@ -2,16 +2,17 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import sha256
+from itertools import chain, filterfalse, repeat
 from typing import Any
 
 import numpy as np
 
 from textrbl_ds._util.arrays import Floats, Ints, distinct, run_starts
-from textrbl_ds.boxes import Boxes
+from textrbl_ds.boxes import Boxes, is_blank
 from textrbl_ds.boxes.keys import major, minor, pack
 from textrbl_ds.dataset import Dataset, in_config
 from textrbl_ds.dataset.configs import PAPER_LOW_RESOLUTION, Step, stated_scale
@@ -20,13 +21,24 @@ from textrbl_ds.defaults import RAW
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.eval.matching.overlaps import in_frame_order
 from textrbl_ds.formats import Labels, in_pixels, read_labels, records
+from textrbl_ds.formats.parsing.document import without_gc
 
 ENDLESS = 2**31
 
 
+def _numbering(videos: Sequence[str]) -> dict[str, int]:
+    return dict(zip(videos, range(len(videos))))
+
+
+def _numbers_of(videos: Collection[str], numbers: Mapping[str, int]) -> Ints:
+    return np.fromiter(map(numbers.__getitem__, videos), np.int64, len(videos))
+
+
 def renumbered(boxes: Boxes, videos: tuple[str, ...]) -> Boxes:
     """With `video` as an index into `videos`, or -1."""
-    return replace(boxes, videos=videos, video=boxes.video_numbers({name: index for index, name in enumerate(videos)}))
+    if boxes.videos == videos and not is_blank(boxes.video):
+        return boxes
+    return replace(boxes, videos=videos, video=boxes.video_numbers(_numbering(videos)))
 
 
 def as_labels(given: Any, name: str, format: str | None = None) -> Labels:
@@ -50,7 +62,7 @@ class Truth:
     # Where only some frames are scored, their sorted `frame_keys`.
     labelled: Ints | None = None
     groups: Mapping[str, list[str | None]] = field(default_factory=dict)  # each video's difficulty, scene ...
-    own_image_ids: Mapping[int, tuple[str, int]] = field(default_factory=dict)
+    own_images: tuple[Ints, Ints] | None = None  # the label file's own image IDs, and their `frame_keys`
     smears: Mapping[str, Floats] = field(default_factory=dict)  # by config; one value a record of the label file
     dataset: Dataset | None = None
     split: str | None = None
@@ -96,11 +108,8 @@ class Truth:
     @cached_property
     def images(self) -> tuple[Ints, tuple[str, ...], Ints]:
         """The sorted image IDs that predictions may use, all their videos' names, and their `frame_keys`."""
-        if self.own_image_ids:
-            names = self.videos
-            number = {name: index for index, name in enumerate(names)}
-            ids = np.array(list(self.own_image_ids))
-            keys = np.array([pack(number[video], frame) for video, frame in self.own_image_ids.values()])
+        if self.own_images:
+            names, (ids, keys) = self.videos, self.own_images
         else:
             ends = np.zeros(len(self.videos), dtype=np.int64)
             np.maximum.at(ends, self.boxes.video, np.minimum(self.boxes.frame, 10**6) + 1)
@@ -154,24 +163,36 @@ def _difficulties(boxes: Boxes, videos: int) -> list[str | None]:
     instances = np.bincount(major(distinct(pack(boxes.video, ids))), minlength=videos)
     starts = np.flatnonzero(run_starts(boxes.frame_keys))
     np.maximum.at(instances, boxes.video[starts], np.diff(starts, append=len(boxes)))
-    return [difficulty_of(count) for count in instances.tolist()]
+    levels = {count: difficulty_of(count) for count in distinct(instances).tolist()}
+    return list(map(levels.__getitem__, instances.tolist()))
 
 
+def _stated_keys(labels: Labels, numbers: Mapping[str, int]) -> tuple[Ints, tuple[Ints, Ints] | None]:
+    """The `frame_keys` of the frames that a file lists, and its `Truth.own_images`."""
+    frames, images = labels.frames, labels.image_ids
+    own_images = (images.ids, pack(_numbers_of(images.videos, numbers), images.frames)) if images else None
+    counts = np.fromiter(map(len, frames.values()), np.int64, len(frames))
+    if own_images and len(own_images[1]) == counts.sum():  # every listed frame has an ID
+        return own_images[1], own_images
+    videos = _numbers_of(frames, numbers).repeat(counts)
+    return pack(videos, np.fromiter(chain.from_iterable(frames.values()), np.int64, len(videos))), own_images
+
+
+@without_gc()
 def file_truth(given: Any, frames: str | None = None, format: str | None = None) -> Truth:
     """`frames` says what a frame without records means: not looked at ("labelled"), or no text ("all")."""
     labels = as_labels(given, "truth", format)
     boxes, source = labels.boxes, labels.boxes.source
     boxes.refuse(boxes.frame < 0, "truth needs video_id and frame; image_id is for predictions.")
-    videos = tuple(sorted({*(boxes.videos[number] for number in distinct(boxes.video).tolist()), *labels.frames}))
+    used = np.flatnonzero(np.bincount(boxes.video)).tolist()
+    unlisted = filterfalse(labels.frames.__contains__, map(boxes.videos.__getitem__, used))
+    videos = tuple(sorted(chain(labels.frames, unlisted)))
     if not videos:
         raise InputError(f"{source}: there is no label in it to score against.")
-    boxes = renumbered(boxes, videos)
-    stated = [
-        pack(index, np.array(labels.frames[name], np.int64))
-        for index, name in enumerate(videos)
-        if name in labels.frames
-    ]
-    keys = distinct(np.concatenate([boxes.frame_keys, *stated]))
+    numbers = _numbering(videos)
+    boxes = replace(boxes, videos=videos, video=boxes.video_numbers(numbers))
+    stated, own_images = _stated_keys(labels, numbers)
+    keys = distinct(np.concatenate([boxes.frame_keys, stated]))
     starts = np.searchsorted(keys, pack(np.arange(len(videos) + 1), 0))
     padded = np.append(minor(keys), 0)
     first, stop = padded[starts[:-1]], padded[starts[1:] - 1] + 1
@@ -189,7 +210,7 @@ def file_truth(given: Any, frames: str | None = None, format: str | None = None)
             )
         frames = "labelled"
     boxes = in_frame_order(boxes[~boxes.outside], keep_file_order=True)
-    sizes = [labels.sizes.get(name, (0, 0)) for name in videos]
+    sizes = list(map(labels.sizes.get, videos, repeat((0, 0))))
     # A file can also state frames that have no text, and sizes, and both change scores.
     stated_too = [sha256(keys.tobytes()).hexdigest(), sizes] if labels.frames or labels.sizes else []
     return Truth(
@@ -199,10 +220,10 @@ def file_truth(given: Any, frames: str | None = None, format: str | None = None)
         first=first,
         start=np.zeros_like(first) if frames else first,
         stop=np.full_like(first, ENDLESS) if frames else stop,
-        sizes=np.array(sizes),
+        sizes=np.fromiter(chain.from_iterable(sizes), np.int64, 2 * len(sizes)).reshape(-1, 2),
         fingerprint=sha256(repr((videos, frames, boxes.fingerprint(), *stated_too)).encode()).hexdigest()[:16],
         labelled=keys if frames == "labelled" else None,
         groups={"difficulty": _difficulties(boxes, len(videos))},
-        own_image_ids=labels.image_ids,
+        own_images=own_images,
         notes=tuple(labels.notes),
     )

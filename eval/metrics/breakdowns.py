@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from msgspec.structs import replace
 
-from textrbl_ds._util.arrays import Array, Floats, Ints, distinct, find
+from textrbl_ds._util.arrays import Array, Floats, Ints, distinct, find, groups
 from textrbl_ds.boxes import Boxes
+from textrbl_ds.boxes.validation import numbered
 from textrbl_ds.eval.inputs.truth import Truth
 from textrbl_ds.eval.matching.hits import Matching
 from textrbl_ds.eval.metrics.figures import FIGURES
-from textrbl_ds.eval.metrics.intervals import interval
+from textrbl_ds.eval.metrics.intervals import equal_rows, interval
 from textrbl_ds.eval.results import Counts, Interval, Part, Reading
 
 # Where each bin but the first begins, in Raw pixels.
@@ -84,8 +85,9 @@ class Bins:
             false = self._matching.predicted[rows := np.flatnonzero(outcome.false)]
             sums[1] = sums[1] + np.bincount(self._cells(false, self._smear_around(false)), outcome.false[rows], size)
         cells = np.stack(sums, axis=-1).astype(np.int64).reshape(*self._shape, len(sums))
-        bins = cells.sum(2) if self._smear is None else np.concatenate([cells.sum(2), cells.sum(1)], axis=1)
-        return Totals(bins[:, :, 0].copy(), bins.sum(2))
+        bins = cells[:, :, 0] if self._smear is None else np.concatenate([cells.sum(2), cells.sum(1)], axis=1)
+        first, later = bins[:, :, 0], bins[:, :, 1]
+        return Totals(first.copy(), first + later)
 
 
 def _interval(videos: Ints, figure: str) -> Interval | None:
@@ -124,7 +126,7 @@ def part_of(tables: Mapping[str, Ints], is_bin: bool = True) -> Part:
 
 def by_video(tables: Mapping[str, Ints]) -> dict[str, Ints]:
     """`[video, count]` from `[video, bin, count]`."""
-    return {name: table[:, : len(HEIGHTS)].sum(1) for name, table in tables.items()}
+    return {name: np.einsum("vbc->vc", table[:, : len(HEIGHTS)]) for name, table in tables.items()}
 
 
 def _of_bin(tables: Mapping[str, Ints], number: int) -> Part:
@@ -136,13 +138,15 @@ def _of_bin(tables: Mapping[str, Ints], number: int) -> Part:
 
 
 def _each_video(videos: Mapping[str, Ints], names: Sequence[str]) -> dict[str, Part]:
-    """What `part_of` gives for each video alone, without its cost."""
+    """What `part_of` gives for each video alone. Photographs are many and their counts few, so equal ones share it."""
+    examples, kinds = equal_rows(np.hstack(list(videos.values())))
     columns: list[list[Any]] = [
-        [Reading.of(*row) if name == "reading" else _bin_counts(row) for row in videos[name].tolist()]
+        [Reading.of(*row) if name == "reading" else _bin_counts(row) for row in videos[name][examples].tolist()]
         for name in Part.__struct_fields__
         if name in videos
     ]
-    return dict(zip(names, map(Part, *columns)))
+    parts = list(map(Part, *columns))
+    return dict(zip(names, map(parts.__getitem__, kinds.tolist())))
 
 
 def breakdowns(tables: Mapping[str, Ints], truth: Truth) -> dict[str, dict[str, Part]]:
@@ -150,10 +154,11 @@ def breakdowns(tables: Mapping[str, Ints], truth: Truth) -> dict[str, dict[str, 
     videos, found = by_video(tables), {}
     for kind, values in truth.groups.items():
         if any(values):
-            labels = np.array([value or UNKNOWN for value in values])
+            labels, codes = numbered([value or UNKNOWN for value in values])
+            rows = {labels[code]: own for code, own in groups(codes)}
             found[kind] = {
-                label: part_of({name: table[labels == label] for name, table in videos.items()})
-                for label in sorted(set(labels.tolist()))
+                label: part_of({name: table.take(rows[label], axis=0) for name, table in videos.items()})
+                for label in sorted(labels)
             }
     found["height"] = {name: _of_bin(tables, number) for number, name in enumerate(HEIGHTS)}
     if tables["all"].shape[1] > len(HEIGHTS):

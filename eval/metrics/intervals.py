@@ -7,12 +7,14 @@ from collections.abc import Callable
 
 import numpy as np
 
-from textrbl_ds._util.arrays import Array, Floats, scramble
+from textrbl_ds._util.arrays import Array, Floats, Ints, dense, distinct, scramble
 from textrbl_ds.eval.metrics.figures import FIGURES, Figure
 from textrbl_ds.eval.results import Interval
 
 LEVEL = 0.05
 SWAPS = 2000  # random ones in the paired test
+_MANY_VIDEOS = 2000  # so many are mostly photographs, which share a few rows of counts
+_MAX_KEY = 2**62
 _BLOCK = 1 << 18  # draws at a time
 _ANGLES = np.linspace(0, np.pi / 2, 1001)
 _COSINES = np.cos((_ANGLES[1:] + _ANGLES[:-1]) / 2)
@@ -29,9 +31,27 @@ def student_t(freedom: float) -> float:
     return float(freedom**0.5 * np.tan(np.interp((1 - LEVEL) * below[-1], below, _ANGLES)))
 
 
-def _effective_count(weights: Floats) -> float:
-    """How many equal weights would be as concentrated as these (Kish)."""
-    return float(weights.sum() ** 2 / (weights**2).sum())
+def equal_rows(counts: Ints) -> tuple[Ints, Ints]:
+    """One row of each kind in `[row, count]`, and each row's index among those.
+
+    >>> [part.tolist() for part in equal_rows(np.array([[2, 1], [0, 5], [2, 1]]))]
+    [[1, 2], [1, 0, 1]]
+    """
+    keys, size = np.zeros(len(counts), dtype=np.int64), 1
+    for column in counts.T:
+        base = int(column.max(initial=0)) + 1
+        if size * base > _MAX_KEY:
+            keys, size = dense(keys), len(keys)
+        keys, size = keys * base + column, size * base
+    kinds = np.searchsorted(distinct(keys), keys)
+    examples = np.empty(kinds.max(initial=-1) + 1, dtype=np.int64)
+    examples[kinds] = np.arange(len(kinds))
+    return examples, kinds
+
+
+def _effective_count(weights: Floats, repeats: Ints) -> float:
+    """How many equal weights would be as concentrated as these, each taken so many times (Kish)."""
+    return float((weights @ repeats) ** 2 / (weights**2 @ repeats))
 
 
 def _value_and_margin(counts: Array, statistic: Callable[[Array], Floats]) -> tuple[float, float] | None:
@@ -40,18 +60,23 @@ def _value_and_margin(counts: Array, statistic: Callable[[Array], Floats]) -> tu
     A few long or unusual videos can decide the figure, so the degrees of freedom follow how many videos its variance
     comes from (Satterthwaite), and how many its boxes come from.
     """
-    sizes = counts.reshape(len(counts), -1).sum(1, dtype=np.float64)
-    counts, sizes, total = counts[sizes > 0], sizes[sizes > 0], counts.sum(0)
-    if len(counts) < 2:
+    rows, repeats = counts.reshape(len(counts), -1), np.ones(len(counts), dtype=np.int64)
+    if len(rows) > _MANY_VIDEOS:
+        examples, kinds = equal_rows(rows)
+        counts, rows, repeats = counts[examples], rows[examples], np.bincount(kinds)
+    sizes = rows.sum(1, dtype=np.float64)
+    counts, repeats, sizes = counts[sizes > 0], repeats[sizes > 0], sizes[sizes > 0]
+    if (videos := int(repeats.sum())) < 2:
         return None
+    total = np.tensordot(repeats, counts, axes=1)
     value = float(statistic(total))
     squares = (statistic(total - counts) - value) ** 2
     if np.isnan(squares).any():
         return None
     if not squares.any():
         return value, 0.0
-    freedom = max(1, min(_effective_count(squares) + 1, _effective_count(sizes) - 1))
-    return value, student_t(freedom) * float(squares.sum() * (1 - 1 / len(counts))) ** 0.5
+    freedom = max(1, min(_effective_count(squares, repeats) + 1, _effective_count(sizes, repeats) - 1))
+    return value, student_t(freedom) * float(squares @ repeats * (1 - 1 / videos)) ** 0.5
 
 
 def interval(counts: Array, figure: Figure = FIGURES["f"]) -> Interval | None:
@@ -69,11 +94,6 @@ def interval(counts: Array, figure: Figure = FIGURES["f"]) -> Interval | None:
     angle, spread = np.arcsin(value**0.5), margin / (2 * (value * (1 - value)) ** 0.5)
     low, high = (np.sin(np.clip([angle - spread, angle + spread], 0, np.pi / 2)) ** 2).tolist()
     return low, high
-
-
-def f_intervals(*counts: Array) -> list[Interval | None]:
-    """`interval` of F, for each of several tables."""
-    return [interval(table) for table in counts]
 
 
 def difference_interval(a: Array, b: Array, figure: Figure = FIGURES["f"]) -> Interval | None:

@@ -7,7 +7,7 @@ from helpers import box, own_labels, textrbl, write_json
 from textrbl_ds.eval import compare, evaluate
 from textrbl_ds.eval.comparison import Difference
 from textrbl_ds.eval.metrics.figures import FIGURES
-from textrbl_ds.eval.metrics.intervals import f_intervals
+from textrbl_ds.eval.metrics.intervals import interval
 
 
 def models(random, edge=0.0):
@@ -25,8 +25,8 @@ def test_equal_models_are_called_different_one_time_in_twenty_and_a_better_one_i
 
 def test_an_interval_follows_videos_not_frames():
     counts = models(np.random.default_rng(1))[0]
-    assert f_intervals(counts)[0] == pytest.approx(f_intervals(counts * 1000)[0])
-    assert f_intervals(counts[:1]) == [None]
+    assert interval(counts) == pytest.approx(interval(counts * 1000))
+    assert interval(counts[:1]) is None
 
 
 def test_the_verdict(dataset):
@@ -42,13 +42,13 @@ def test_intervals_cover_nineteen_times_in_twenty_though_a_few_videos_hold_most_
     boxes = (random.gamma(2, 120, (3000, 37)) + 34).astype(int) * np.minimum(23, random.geometric(0.27, (3000, 37)))
     hits = random.binomial(boxes, 1 / (1 + np.exp(-random.normal(2, 1.06, boxes.shape))))
     trials = np.stack([hits, random.poisson(0.7 * (boxes - hits)), boxes - hits], axis=-1)[:, :, None]
-    true_f, (lows, highs) = FIGURES["f"].mean(trials.sum((0, 1))), np.array(f_intervals(*trials)).T
+    true_f, (lows, highs) = FIGURES["f"].mean(trials.sum((0, 1))), np.array(list(map(interval, trials))).T
     assert 0.94 <= np.mean((lows <= true_f) & (true_f <= highs)) <= 0.965
 
 
 def test_one_miss_among_many_boxes_leaves_a_narrow_interval():
     counts = np.array([[[1000, 0, video == 0]] for video in range(30)])
-    assert 0.999 < f_intervals(counts)[0][0] < f_intervals(counts)[0][1] <= 1
+    assert 0.999 < interval(counts)[0] < interval(counts)[1] <= 1
 
 
 @pytest.mark.parametrize("metric", FIGURES)

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import lru_cache, reduce
 from hashlib import blake2b
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -174,9 +175,9 @@ class Boxes:
 
     def video_numbers(self, numbers: Mapping[str, int]) -> Ints:
         """Each row's video under another numbering; -1 where `numbers` lacks it."""
-        table = [numbers.get(name, -1) for name in self.videos]
-        same = table == list(range(len(table))) and not is_blank(self.video)
-        return self.video if same else np.array(table, dtype=np.int64)[self.video]
+        table = np.fromiter(map(numbers.get, self.videos, repeat(-1)), np.int64, len(self.videos))
+        same = not is_blank(self.video) and (table == np.arange(len(table))).all()
+        return self.video if same else table[self.video]
 
     def of_videos(self, names: Iterable[str]) -> "Boxes":
         """The rows of these videos."""

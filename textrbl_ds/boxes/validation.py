@@ -50,6 +50,15 @@ class Coded:
         return self.words[self.codes[row]]
 
 
+def numbered(names: Sequence[str]) -> tuple[tuple[str, ...], Ints]:
+    """The distinct names in the order in which they first come, and each row's index among them."""
+    distinct = dict.fromkeys(names)
+    if len(distinct) == len(names):
+        return tuple(names), np.arange(len(names))
+    numbers = dict(zip(distinct, range(len(distinct))))
+    return tuple(distinct), np.fromiter(map(numbers.__getitem__, names), np.int64, len(names))
+
+
 def columns_of(records: Sequence[Any], source: str) -> dict[str, list[Any]]:
     """One list a key, with None where a record lacks it."""
     if not all(issubclass(kind, Mapping) for kind in set(map(type, records))):

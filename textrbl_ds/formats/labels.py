@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +41,20 @@ def held_twice(first: str, second: str, video: str) -> InputError:
     return InputError(f"{first} and {second} both hold labels of {video!r}. Keep one.")
 
 
+class ImageIds(NamedTuple):
+    """A file's own image numbers, as COCO has them, with each one's video and frame."""
+
+    ids: Ints
+    videos: Sequence[str]
+    frames: Ints
+
+    @classmethod
+    def concat(cls, parts: Sequence["ImageIds"]) -> "ImageIds":
+        """Those of several files."""
+        ids, videos, frames = zip(*parts)
+        return cls(np.concatenate(ids), list(chain.from_iterable(videos)), np.concatenate(frames))
+
+
 class Shown(NamedTuple):
     """One box, as far as formats that know only images can hold it."""
 
@@ -67,8 +81,7 @@ class Labels:
     percent: bool = False
     # How an export names its frames' files.
     image_ending: str = ".jpg"
-    # The file's own image numbers (COCO), as video and frame.
-    image_ids: Mapping[int, tuple[str, int]] = field(default_factory=dict)
+    image_ids: ImageIds | None = None
     # What the reader passed over or assumed, for the user.
     notes: tuple[str, ...] = ()
     # Degrees about the top left corner, by video and record number. A box cannot be turned while it is in percent.
@@ -155,6 +168,7 @@ class Labels:
         for part in parts:
             for video, own in part.frames.items():
                 frames.setdefault(video, []).extend(own)
+        numberings = [part.image_ids for part in parts if part.image_ids]
         return cls(
             boxes,
             whole_tracks=all(part.whole_tracks for part in parts),
@@ -163,7 +177,7 @@ class Labels:
             fps=max(filter(None, rates), default=None),
             sparse=any(part.sparse for part in parts),
             percent=any(part.percent for part in parts),
-            image_ids={key: place for part in parts for key, place in part.image_ids.items()},
+            image_ids=ImageIds.concat(numberings) if numberings else None,
             notes=tuple(note for part in parts for note in part.notes),
             turns={key: degrees for part in parts for key, degrees in part.turns.items()},
         )

@@ -6,6 +6,7 @@ import pytest
 from helpers import box, own_labels, python, write_json
 
 from textrbl_ds import Boxes, InputError, write_boxes
+from textrbl_ds._util import parallel
 from textrbl_ds.boxes import is_blank
 from textrbl_ds.eval import evaluate, miou
 from textrbl_ds.eval.inputs import loading
@@ -93,7 +94,7 @@ def test_a_file_read_in_pieces_is_the_file_read_whole(monkeypatch):
     assert pickle.loads(pickle.dumps(whole)).to_records() == whole.to_records()
 
 
-@pytest.mark.skipif(not hasattr(os, "memfd_create") or os.cpu_count() == 1, reason="needs Linux and two cores")
+@pytest.mark.skipif(not hasattr(os, "memfd_create") or parallel.cores() == 1, reason="needs Linux and two cores")
 def test_a_large_file_is_read_by_another_process_with_the_same_result_or_error():
     write_json("good.json", [box(), box(1)])
     write_json("bad.json", [box(), box(1, (0, 0, -1, 1))])

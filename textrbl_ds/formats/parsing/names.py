@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import repeat
 
 from textrbl_ds._util.files import IMAGE_SUFFIXES
 from textrbl_ds.boxes.fields import name_of
@@ -58,16 +59,25 @@ def in_folder(folder: str, stem: str) -> str:
     return f"{folder}_{stem}"
 
 
+def places_in_order(paths: Sequence[str]) -> list[Place]:
+    """The place of each image that one file lists. Those that share a stem are told apart by their folders."""
+    stems = list(map(stem_of, paths))
+    if len(set(stems)) < len(stems):
+        uses = Counter(stems)
+        for row, (path, stem) in enumerate(zip(paths, stems)):
+            if uses[stem] > 1 and (folders := re.split(r"[/\\]+", path)[:-1]):
+                stems[row] = in_folder(folders[-1], stem)
+    # Most lists are of plain photographs, whose stems are their names.
+    if (joined := "/".join(stems)).isascii() and ".frame" not in joined and "~x" not in joined:
+        return list(zip(map(str.strip, stems), repeat(0)))
+    return list(map(place_of, stems))
+
+
 def places_of(paths: Iterable[str]) -> dict[str, Place]:
-    """The place of each image that one file lists. Those that share a stem are told apart by their folders.
+    """`places_in_order` by path, where a path may come several times.
 
     >>> places_of(["a/1.jpg", "b/1.jpg", "b/2.jpg"])
     {'a/1.jpg': ('a_1', 0), 'b/1.jpg': ('b_1', 0), 'b/2.jpg': ('2', 0)}
     """
-    stems = {path: stem_of(path) for path in paths}
-    if len(set(stems.values())) < len(stems):
-        uses = Counter(stems.values())
-        for path, stem in stems.items():
-            if uses[stem] > 1 and (folders := re.split(r"[/\\]+", path)[:-1]):
-                stems[path] = in_folder(folders[-1], stem)
-    return {path: place_of(stem) for path, stem in stems.items()}
+    distinct = list(dict.fromkeys(paths))
+    return dict(zip(distinct, places_in_order(distinct)))
