@@ -60,8 +60,11 @@ def _longest_chain(pairs: Overlaps) -> int:
     """No fewer than the truths of any connected component: those of the longest run that shares no end with others."""
     if not len(pairs):
         return 0
-    highest, lowest = np.maximum.accumulate(pairs.predicted), np.minimum.accumulate(pairs.predicted[::-1])[::-1]
-    breaks = run_starts(pairs.truth) & np.append(True, highest[:-1] < lowest[1:])
+    # A truth's pairs are sorted by prediction, so its first and last are its lowest and highest.
+    starts = np.flatnonzero(run_starts(pairs.truth))
+    highest = np.maximum.accumulate(pairs.predicted[np.append(starts[1:], 0) - 1])
+    lowest = np.minimum.accumulate(pairs.predicted[starts[::-1]])[::-1]
+    breaks = starts[np.append(True, highest[:-1] < lowest[1:])]
     return int(np.diff(pairs.truth[breaks], append=pairs.truth[-1] + 1).max())
 
 

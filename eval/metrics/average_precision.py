@@ -9,8 +9,10 @@ from textrbl_ds._util.arrays import Array, Floats, Ints, run_starts
 from textrbl_ds._util.assignment import first_fit, is_shared
 from textrbl_ds.boxes.keys import minor, pack
 from textrbl_ds.eval.matching.hits import Matching
+from textrbl_ds.eval.matching.overlaps import Overlaps
 
 THRESHOLDS = np.linspace(0.5, 0.95, 10)
+_CROWDED = 16  # truths that a contested prediction could hit, on average
 RECALLS = np.linspace(0, 1, 101)
 
 
@@ -31,7 +33,36 @@ def _reached(shares: Floats) -> Array:
     return bits
 
 
+def _hits_by_threshold(pairs: Overlaps, scores: Floats) -> Array:
+    """Each prediction's bits. From the best down, each takes the free truth of highest IoU, or the last of several."""
+    hit = np.zeros(len(scores), dtype=np.uint16)
+    pairs = pairs[np.lexsort((-pairs.truth, -pairs.iou, pairs.predicted, -scores[pairs.predicted]))]
+    for bit, threshold in enumerate(THRESHOLDS):
+        pairs = pairs[pairs.iou >= threshold]
+        hit[pairs.predicted[first_fit(pairs.truth, pairs.predicted)]] |= 1 << bit
+    return hit
+
+
+def _hits_in_turn(pairs: Overlaps, scores: Floats) -> Array:
+    """The same, a prediction at a time and all thresholds at once, which in a crowd is faster than sorting by IoU."""
+    order = minor(np.sort(pack(pairs.predicted, np.arange(len(pairs)))))[::-1]
+    truths, ious, counts = pairs.truth[order], pairs.iou[order], np.bincount(pairs.predicted, minlength=len(scores))
+    starts, levels = len(pairs) - np.cumsum(counts), np.arange(len(THRESHOLDS))
+    free = np.ones((len(THRESHOLDS), truths.max() + 1), dtype=bool)
+    hits = np.zeros((len(scores), len(THRESHOLDS)), dtype=bool)
+    turns = _best_first(scores)
+    turns = turns[counts[turns] > 0]
+    for row, start, stop in zip(turns.tolist(), starts[turns].tolist(), (starts + counts)[turns].tolist()):
+        offers = free.take(truths[start:stop], axis=1) * ious[start:stop]
+        best = offers.argmax(1)
+        hits[row] = taken = offers[levels, best] >= THRESHOLDS
+        free[levels, truths[start + best]] &= ~taken
+    bits: Array = (hits @ (1 << levels)).astype(np.uint16)
+    return bits
+
+
 def verdicts(matching: Matching) -> Verdicts:
+    """Match as pycocotools does, at every threshold."""
     scores, overlaps = matching.predicted.score, matching.overlaps
     crowd = matching.truth.ignore[overlaps.truth]
     hit, in_crowd = np.zeros((2, len(scores)), dtype=np.uint16)
@@ -40,10 +71,8 @@ def verdicts(matching: Matching) -> Verdicts:
     contested = is_shared(pairs.truth) | is_shared(pairs.predicted)
     hit[pairs.predicted[~contested]] = _reached(pairs.iou[~contested])
     pairs = pairs[contested]
-    pairs = pairs[np.lexsort((-pairs.truth, -pairs.iou, pairs.predicted, -scores[pairs.predicted]))]
-    for bit, threshold in enumerate(THRESHOLDS):
-        pairs = pairs[pairs.iou >= threshold]
-        hit[pairs.predicted[first_fit(pairs.truth, pairs.predicted)]] |= 1 << bit
+    crowded = len(pairs) > _CROWDED * np.count_nonzero(np.bincount(pairs.predicted))
+    hit |= (_hits_in_turn if crowded else _hits_by_threshold)(pairs, scores)
     order = _best_first(scores)
     return Verdicts(scores[order], hit[order], (hit | ~in_crowd)[order], int((~matching.truth.ignore).sum()))
 

@@ -17,6 +17,7 @@ ALPHAS = np.arange(0.05, 0.99, 0.05)
 EPSILON = np.finfo(float).eps
 # Weights in CLEAR's matching, beside the IoU: of keeping a partner, and under `icdar` of one more hit.
 _CONTINUITY, _ICDAR_HIT = 1000.0, 10.0
+_TABLE_CELLS_AN_EDGE = 2  # up to so many, a table of all pairs of tracks is faster than sorting
 _LOOKUPS = 1 << 20  # at a time
 
 
@@ -80,8 +81,8 @@ def clear(matching: Matching, truth: Tracks, predicted: Tracks) -> Clear:
     Only frames with a choice depend on the past, so the k-th such frame of every video is solved in one call.
     """
     pairs, icdar, step = matching.scored, matching.protocol == "icdar", _steps(matching)
-    eligible = np.flatnonzero(_eligible(matching))
-    turns = [(turn, eligible[own]) for turn, own in groups(_turns(pairs[eligible], step, matching.truth.video))]
+    pairs = pairs[_eligible(matching)]
+    turns = groups(_turns(pairs, step, matching.truth.video))
     last_partner, last_step = np.full((2, len(truth.length)), -2)
     taken = np.zeros(len(pairs), dtype=bool)
     for turn, edges in turns:
@@ -107,13 +108,20 @@ class _TrackPairs:
     """The pairs of tracks that ever overlap."""
 
     def __init__(self, pairs: Overlaps, truth: Tracks, predicted: Tracks) -> None:
-        keys = pack(truth.number[pairs.truth], predicted.number[pairs.predicted])
-        unique = distinct(keys)
-        self.of_edge, self.truth, self.predicted = np.searchsorted(unique, keys), major(unique), minor(unique)
+        width = max(len(predicted.length), 1)
+        keys = truth.number[pairs.truth] * width + predicted.number[pairs.predicted]
+        if len(truth.length) * width <= _TABLE_CELLS_AN_EDGE * len(keys):
+            occurs = np.zeros(len(truth.length) * width, dtype=bool)
+            occurs[keys] = True
+            unique, self.of_edge = np.flatnonzero(occurs), np.cumsum(occurs)[keys] - 1
+        else:
+            unique = distinct(keys)
+            self.of_edge = np.searchsorted(unique, keys)
+        self.truth, self.predicted = np.divmod(unique, width)
         self.lengths = truth.length[self.truth] + predicted.length[self.predicted]
 
     def total(self, edges: Flags | slice, weights: Floats | None = None) -> Floats:
-        return np.bincount(self.of_edge[edges], weights, len(self.truth)).astype(np.float64)
+        return np.bincount(self.of_edge[edges], weights, len(self.truth)).astype(np.float64, copy=False)
 
 
 def _alignments(pairs: Overlaps, tracks: _TrackPairs) -> Floats:

@@ -5,10 +5,11 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from textrbl_ds import InputError
+from textrbl_ds import Boxes, InputError, geometry
 from textrbl_ds._util import assignment
 from textrbl_ds.eval import evaluate
 from textrbl_ds.eval.matching import batches, overlaps
+from textrbl_ds.eval.metrics import average_precision, detection
 
 
 def heap(count, seed, videos=1):
@@ -75,3 +76,33 @@ def test_every_way_to_solve_a_component_agrees(seed, monkeypatch):
         expected.append(not used & {row, column})
         used |= {row, column} if expected[-1] else set()
     assert assignment.first_fit(rows[order], columns[order]).tolist() == expected
+
+
+def test_the_shortcuts_for_crowds_change_no_figure(monkeypatch):
+    truth, predicted = heap(300, 0), heap(280, 1)
+    predicted["score"] = predicted["score"].round(1)
+    truth["bbox"][:40] = truth["bbox"][40:80]
+    monkeypatch.setattr(assignment, "_LARGE", 100)
+    quick = evaluate(predicted, truth=truth).configs["raw"]
+    monkeypatch.setattr(assignment, "_balance", lambda *_: None)
+    monkeypatch.setattr(assignment, "_CROWDED", 10**6)
+    monkeypatch.setattr(assignment, "_SAMPLED_EDGES", 10**6)
+    monkeypatch.setattr(average_precision, "_CROWDED", 10**6)
+    monkeypatch.setattr(detection, "_weakest_hit_in_frame", lambda matching: np.zeros(len(matching.truth)))
+    plain = evaluate(predicted, truth=truth).configs["raw"]
+    assert 0 < plain.f_by_iou["0.95"] < plain.f_by_iou["0.50"]
+    assert (quick.all, quick.ap, quick.f_by_iou) == (plain.all, plain.ap, plain.f_by_iou)
+    assert quick.tracking.motp == pytest.approx(plain.tracking.motp, abs=1e-9)
+
+
+@pytest.mark.parametrize("extent", [(9000, 40), (200, 3000), (2000, 2000)])
+def test_a_full_frame_is_swept_without_losing_an_overlap(extent):
+    random = np.random.default_rng(0)
+    truth, predicted = (
+        Boxes.of(["v"], np.arange(700) // 300, bbox=random.uniform([0, 0, 0, 0], [*extent, 90, 30], (700, 4)).round())
+        for _ in range(2)
+    )
+    found = overlaps.find_overlaps(truth, predicted)
+    touch = geometry.intersection(truth.bbox[:, None], predicted.bbox) > 0
+    expected = np.nonzero(touch & (truth.frame[:, None] == predicted.frame))
+    assert len(found) > 20 and np.array_equal([found.truth, found.predicted], expected)

@@ -10,6 +10,10 @@ from textrbl_ds._util.arrays import Array, Flags, Floats, Ints, groups, run_star
 _LARGE = 256  # rows or columns of a component
 _MATRIX_CELLS = 1 << 20  # of small components, at a time
 _CELLS_AN_EDGE = 5  # a large component with more is not made a matrix
+_CROWDED = 16  # edges for each end, from which comparing neighbours decides next to nothing
+_SAMPLED_EDGES = 4  # for each end, which mostly connect a crowd already
+_COOLINGS, _BALANCINGS = 4, 20  # of `_balance`
+_LEAST_SPREAD = 1e-12  # weights that differ by less are equal
 _ROUNDS = 4  # of `first_fit` on all edges at once
 _STRETCH = 256  # edges that it then takes at a time
 
@@ -18,8 +22,9 @@ def is_shared(ends: Ints) -> Flags:
     """Whether another edge has the same end."""
     if not len(ends):
         return np.zeros(0, dtype=bool)
-    ends = ends - ends.min()
-    shared: Flags = np.bincount(ends)[ends] > 1
+    if lowest := ends.min():
+        ends = ends - lowest
+    shared: Flags = (np.bincount(ends) > 1)[ends]
     return shared
 
 
@@ -27,7 +32,7 @@ def _closed_up(ends: Ints) -> Ints:
     """The ends numbered from 0 without gaps, in their order."""
     used = np.zeros(ends.max() + 1, dtype=bool)
     used[ends] = True
-    numbers: Ints = np.cumsum(used)[ends] - 1
+    numbers: Ints = ends if used.all() else (np.cumsum(used) - 1)[ends]
     return numbers
 
 
@@ -58,11 +63,19 @@ def _untouched(rows: Ints, columns: Ints, taken: Flags) -> Flags:
 
 def _connected_components(rows: Ints, columns: Ints) -> Ints:
     """A label for each edge's connected component."""
-    label, columns = np.arange(rows.max() + columns.max() + 2), columns + rows.max() + 1
-    while (label[rows] != label[columns]).any():
-        np.minimum.at(label, np.maximum(label[rows], label[columns]), np.minimum(label[rows], label[columns]))
+    label = np.arange(rows.max() + columns.max() + 2)
+    of_column = rows.max() + 1  # where the columns' labels begin
+    stride = len(rows) // (_SAMPLED_EDGES * len(label)) | 1
+    a, b = rows[::stride], columns[::stride] + of_column
+    while len(a):
+        np.minimum.at(label, np.maximum(a, b), np.minimum(a, b))
         while (label[label] != label).any():
             label = label[label]
+        a, b = label[a], label[b]
+        if stride > 1 and (a == b).all():
+            a, b, stride = label[rows], label[of_column:][columns], 1
+        apart = np.flatnonzero(a != b)
+        a, b = a[apart], b[apart]
     return label[rows]
 
 
@@ -76,13 +89,34 @@ def _within_components(components: Ints, ends: Ints) -> Ints:
     return numbers[ends]
 
 
+def _balance(costs: Floats, spread: float) -> None:
+    """Shift each row and column so that the cheapest cells nearly form a matching, which changes no best matching.
+
+    The solver is several times as fast on that. The shifts are Sinkhorn's, at temperatures that fall from `spread`.
+    """
+    costs -= costs.min(1, keepdims=True)
+    costs -= costs.min(0)
+    kernel = np.empty(costs.shape, dtype=np.float32)
+    for temperature in spread / 4.0 ** np.arange(_COOLINGS):
+        np.multiply(costs, -1 / temperature, out=kernel, casting="same_kind")
+        np.exp(kernel.clip(-30, 30, out=kernel), out=kernel)
+        of_rows = of_columns = np.ones(len(costs), dtype=np.float32)
+        for _ in range(_BALANCINGS):
+            of_rows = (1 / (kernel @ of_columns)).clip(1e-9, 1e9)
+            of_columns = (1 / (of_rows @ kernel)).clip(1e-9, 1e9)
+        costs -= temperature * np.log(of_rows)[:, None]
+        costs -= temperature * np.log(of_columns)
+
+
 def _solved_as_matrices(which: Ints, rows: Ints, columns: Ints, weights: Floats, side: int) -> Flags:
     """For components, numbered by `which` without gaps, that each fit a square of this side."""
     import lap
 
     costs = np.zeros((which.max() + 1, side, side))
     # The solver takes a million for infinity.
-    costs[which, rows, columns] = weights / -weights.max()
+    costs[which if len(costs) > 1 else 0, rows, columns] = weights / -weights.max()
+    if side > _LARGE and (spread := float(weights.std() / weights.max())) > _LEAST_SPREAD:
+        _balance(costs[0], spread)
     partners = np.array([lap.lapjv(cost, return_cost=False)[0] for cost in costs])
     taken: Flags = partners[which, rows] == columns
     return taken
@@ -137,8 +171,12 @@ def _batches(sides: Ints) -> Array:
 
 def _solved(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     """`rows` and `columns` are numbered without gaps."""
+    height, width = int(rows.max()) + 1, int(columns.max()) + 1
+    # With most cells filled, nothing is gained by looking for parts.
+    if max(height, width) > _LARGE and 2 * len(rows) > height * width:
+        return _solved_alone(rows, columns, weights)
     components = _closed_up(_connected_components(rows, columns))
-    if not components.any() and max(rows.max(), columns.max()) >= _LARGE:
+    if not components.any() and max(height, width) > _LARGE:
         del components
         return _solved_alone(rows, columns, weights)
     rows, columns = _within_components(components, rows), _within_components(components, columns)
@@ -166,8 +204,14 @@ def _decided_by_neighbours(rows: Ints, columns: Ints, weights: Floats) -> tuple[
     return sure, doubtful
 
 
+def _is_crowded(rows: Ints, columns: Ints) -> bool:
+    return len(rows) > _CROWDED and len(rows) > _CROWDED * int(np.ptp(rows) + np.ptp(columns) + 2)
+
+
 def best_matching(rows: Ints, columns: Ints, weights: Floats) -> Flags:
     """The edges of a matching with the greatest total weight. Weights are positive, and no edge is given twice."""
+    if _is_crowded(rows, columns):
+        return _solved(_closed_up(rows), _closed_up(columns), weights)
     taken = ~(is_shared(rows) | is_shared(columns))
     left, doubtful = ~taken, ~taken
     for _ in range(3):
@@ -200,6 +244,8 @@ def _first_fit_in_turn(rows: Ints, columns: Ints) -> Flags:
 
 def first_fit(rows: Ints, columns: Ints) -> Flags:
     """The edges that are taken by going through them in order and taking each whose ends are both free."""
+    if _is_crowded(rows, columns):
+        return _first_fit_in_turn(rows, columns)
     taken = ~(is_shared(rows) | is_shared(columns))
     left = np.flatnonzero(~taken)
     for _ in range(_ROUNDS):
