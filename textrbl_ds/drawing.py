@@ -125,6 +125,7 @@ def sheet(panels: Sequence[Image.Image], columns: int) -> Image.Image:
 
 
 def jpeg(picture: Image.Image, quality: int = 85) -> bytes:
+    """The bytes of a JPEG file."""
     out = io.BytesIO()
     picture.save(out, "JPEG", quality=quality)
     return out.getvalue()

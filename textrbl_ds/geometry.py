@@ -10,6 +10,7 @@ _MAX_STRIP_SIDES = 1 << 21  # bounds the arrays of `uncovered_intersection`
 
 
 def area(boxes: Floats) -> Floats:
+    """Of each box, in square pixels."""
     return boxes[..., 2] * boxes[..., 3]
 
 
@@ -22,6 +23,7 @@ def intersection(a: Floats, b: Floats) -> Floats:
 
 
 def iou(a: Floats, b: Floats) -> Floats:
+    """The intersection over union of each box of `a` with its counterpart in `b`; 0 if both are empty."""
     shared = intersection(a, b)
     return shared / np.maximum(area(a) + area(b) - shared, 1e-300)
 

@@ -141,10 +141,12 @@ class Boxes:
 
     @property
     def file_name(self) -> str:
+        """What messages call the whole file, where `source` may be one config of it."""
         return self.whole_source or self.source
 
     @property
     def has_quad(self) -> Flags:
+        """The rows that have a quad of their own."""
         return ~np.isnan(self.quad[:, 0])
 
     @property

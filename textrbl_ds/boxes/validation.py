@@ -194,17 +194,19 @@ class _Reader:
         values, default = self.columns[name], bool(BLANKS[name])
         if isinstance(values, np.ndarray) and values.dtype == bool:
             return values
-        if (kinds := set(map(type, values))) == {str}:
+        words = values.words if isinstance(values, Coded) else values
+        if (kinds := set(map(type, words))) == {str}:
             with suppress(KeyError):
-                meanings = {cell: TRUTHS[cell.strip().lower()] if cell.strip() else default for cell in set(values)}
-                return np.fromiter(map(meanings.__getitem__, values), bool, self.length)
+                meanings = {cell: TRUTHS[cell.strip().lower()] if cell.strip() else default for cell in set(words)}
+                flags = np.fromiter(map(meanings.__getitem__, words), bool, len(words))
+                return flags.take(values.codes) if isinstance(values, Coded) else flags
         if kinds <= {bool, type(None)}:
             return np.array([default if value is None else value for value in values], dtype=bool)
         return np.array(self.cells(name, lambda cell: TRUTHS[str(cell).strip().lower()], default, "true or false"))
 
     def origins(self) -> Flags:
         """Whether each record's `origin` is `model`."""
-        values, meanings = self.columns["origin"], {None: False, PERSON: False, MODEL: True}
+        values, meanings = self.columns["origin"], {None: False, "": False, PERSON: False, MODEL: True}
         with suppress(KeyError, TypeError):
             if isinstance(values, Coded):
                 return np.array([meanings[word] for word in values.words]).take(values.codes)
@@ -215,13 +217,13 @@ class _Reader:
 
     def texts(self, name: str) -> Array:
         values = self.columns[name]
-        if isinstance(values, Coded):
-            return np.array(values.words, dtype=object).take(values.codes)
-        if not set(map(type, values)) <= {str, type(None)}:
-            values = self.cells(name, _scalar_text, None, "text")
-        if not is_normalized("NFC", "\n".join(filter(None, values))):  # accents as a Mac may save them
-            values = [value and normalize("NFC", value) for value in values]
-        return np.array(values, dtype=object)
+        words = values.words if isinstance(values, Coded) else values
+        if not set(map(type, words)) <= {str, type(None)}:
+            values = words = self.cells(name, _scalar_text, None, "text")
+        if not is_normalized("NFC", "\n".join(filter(None, words))):  # accents as a Mac may save them
+            words = [word and normalize("NFC", word) for word in words]
+        texts = np.array(words, dtype=object)
+        return texts.take(values.codes) if isinstance(values, Coded) else texts
 
     def videos(self, implied: str | None) -> tuple[list[str], Ints]:
         """The names, and each row's index among them. The name is empty where nothing gives one."""
@@ -248,6 +250,8 @@ def _scalar_text(value: object) -> str:
 
 @dataclass(frozen=True)
 class Validated:
+    """Typed columns, from which `Boxes.from_columns` makes a table."""
+
     videos: list[str]
     arrays: dict[str, Array]  # by the column's name in `Boxes`
     id_names: dict[int, str]

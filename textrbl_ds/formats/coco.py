@@ -13,7 +13,6 @@ import msgspec
 import numpy as np
 
 from textrbl_ds._util.arrays import Floats, Ints, distinct, find
-from textrbl_ds._util.files import write_atomically
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.boxes.fields import MAX_FRAME, name_of, number_of
 from textrbl_ds.boxes.validation import numbered
@@ -21,6 +20,7 @@ from textrbl_ds.dataset.manifest import image_ids
 from textrbl_ds.formats.labels import ImageIds, Labels, frames_by_video
 from textrbl_ds.formats.parsing import json_stream, shapes
 from textrbl_ds.formats.parsing.document import Document, source_of
+from textrbl_ds.formats.parsing.folders import write_one
 from textrbl_ds.formats.parsing.names import Place, places_in_order, places_of
 
 Columns = dict[str, Any]  # of annotations, by their keys: lists, and in a large file arrays for `_NUMBERS`
@@ -225,4 +225,4 @@ def write(labels: Labels, path: Path) -> None:
             )
     annotations = [{"id": number, **annotation} for number, annotation in enumerate(annotations, 1)]
     whole = {"info": {}, "images": images, "annotations": annotations, "categories": [{"id": 1, "name": "text"}]}
-    write_atomically(path, msgspec.json.encode(whole))
+    write_one("annotations.json", msgspec.json.encode(whole), path)

@@ -14,7 +14,8 @@ from types import ModuleType
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.formats.parsing.document import JSON_SUFFIXES, Document
 from textrbl_ds.formats.parsing.lines import Lines
-from textrbl_ds.formats.parsing.resemblance import grouped_thousands, resembled
+from textrbl_ds.formats.parsing.resemblance import resembled
+from textrbl_ds.formats.parsing.thousands import grouped_thousands
 
 FORMATS = {
     "records": "records",
@@ -47,6 +48,7 @@ _NEVER_LINES = (*JSON_SUFFIXES, ".xml", ".parquet")
 _TABLES = (".csv", ".tsv")
 _TEXTS = (".txt", ".gt")
 _LINES = (*_TEXTS, *_TABLES)
+_SURELY_PLACES = 6  # numbers at the start of a line, before any format has a score or an angle
 _WORDED_LINES = ("paddleocr", "total-text")  # the formats whose lines are not runs of numbers
 
 Files = Sequence[Document] | Lines  # of one format
@@ -133,9 +135,10 @@ def _line_format(lines: Lines) -> str:
     shares = {name: module_of(name).fits(lines).mean() for name in resembled(lines)}
     shares = shares or {name: share for name in _WORDED_LINES if (share := module_of(name).fits(lines).mean())}
     if len(whole := [name for name in shares if shares[name] == 1]) == 1:
-        if (row := grouped_thousands(lines.numbers)) is not None and not whole[0].startswith("yolo"):
+        in_pixels = not whole[0].startswith("yolo")
+        if in_pixels and (cell := grouped_thousands(lines.numbers.table(_SURELY_PLACES), lines.numbers.cell)):
             problem = f"a number may be thousands or a fraction. Write it with digits alone, or pass --from {whole[0]}."
-            raise lines.error(row, problem)
+            raise lines.error(cell[0], problem)
         return whole[0]
     if shares and not whole:
         raise _misfit(lines, max(shares, key=shares.__getitem__), detected=True)

@@ -66,6 +66,8 @@ class Shown(NamedTuple):
 
 @dataclass(frozen=True)
 class Labels:
+    """What every format's reader gives, and every writer takes."""
+
     boxes: Boxes
     # The format states whole tracks, so a frame without a box has no text.
     whole_tracks: bool = False

@@ -7,9 +7,9 @@ from typing import Any
 
 import msgspec
 
-from textrbl_ds._util.files import write_atomically
 from textrbl_ds.formats.labels import Labels
 from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.folders import write_one
 from textrbl_ds.formats.parsing.gathering import Gathered
 from textrbl_ds.formats.parsing.names import place_of, places_of
 
@@ -76,4 +76,4 @@ def write(labels: Labels, path: Path) -> None:
         images.append({"img_path": labels.image_file(video, frame), **extent, "instances": instances})
     kind, task = ("TextSpottingDataset", "textspotting") if spotting else ("TextDetDataset", "textdet")
     about = {"dataset_type": kind, "task_name": task, "category": [{"id": 0, "name": "text"}]}
-    write_atomically(path, msgspec.json.encode({"metainfo": about, "data_list": images}))
+    write_one("annotations.json", msgspec.json.encode({"metainfo": about, "data_list": images}), path)

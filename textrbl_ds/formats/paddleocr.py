@@ -13,10 +13,10 @@ from typing import Any
 import msgspec
 
 from textrbl_ds._util.arrays import Flags
-from textrbl_ds._util.files import write_atomically
 from textrbl_ds.formats.labels import Labels
 from textrbl_ds.formats.parsing import shapes
 from textrbl_ds.formats.parsing.document import Document
+from textrbl_ds.formats.parsing.folders import write_one
 from textrbl_ds.formats.parsing.gathering import Gathered
 from textrbl_ds.formats.parsing.lines import Lines, matching
 from textrbl_ds.formats.parsing.names import place_of, places_of, stem_of
@@ -94,8 +94,8 @@ def _add_result(found: Gathered, result: dict[str, Any], document: Document, pag
     found.picture((video, result.get("page_index") or frame or (0 if result.get("input_path") else page)))
     prepared = result.get("doc_preprocessor_res") or {}
     if prepared.get("angle", 0) > 0 or (prepared.get("model_settings") or {}).get("use_doc_unwarping"):
-        found.notes.append(
-            f"{found.source}: PaddleOCR unwarped or turned the picture first, so its boxes do not lie on the original."
+        raise document.error(
+            "PaddleOCR unwarped or turned the picture first, so its boxes do not lie on the original."
             " Run it with use_doc_unwarping=False and use_doc_orientation_classify=False."
         )
     if "rec_texts" in result:
@@ -137,4 +137,4 @@ def write(labels: Labels, path: Path) -> None:
             for quad, text, score, ignore in shown
         ]
         lines.append(labels.image_file(video, frame).encode() + b"\t" + msgspec.json.encode(items) + b"\n")
-    write_atomically(path, b"".join(lines))
+    write_one("Label.txt", b"".join(lines), path)

@@ -10,17 +10,21 @@ import msgspec
 import numpy as np
 
 from textrbl_ds._util import escaping
+from textrbl_ds._util.arrays import Ints
 from textrbl_ds._util.files import write_atomically
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.boxes.fields import COORDINATES, FIELDS, field_name
-from textrbl_ds.boxes.validation import columns_of
+from textrbl_ds.boxes.validation import Coded, columns_of
 from textrbl_ds.dataset.configs import CONFIG_NAME
 from textrbl_ds.errors import InputError
 from textrbl_ds.formats.labels import Labels
 from textrbl_ds.formats.parsing import json_stream, spreadsheet
 from textrbl_ds.formats.parsing.document import JSON_SUFFIXES, Document, source_of
+from textrbl_ds.formats.parsing.thousands import grouped_thousands
 
 SUFFIXES = (*JSON_SUFFIXES, ".csv", ".tsv", ".parquet")
+LARGE_CSV_BYTES = 1 << 21  # from here on, importing Arrow pays
+_DECIMAL, _WHOLE = {*COORDINATES, "score", "confidence"}, ("frame", "image_id", "instance_id")
 _MAY_BE_HEADER = re.compile(rb"frame|image", re.IGNORECASE)
 
 Columns = Mapping[str, Any]
@@ -51,17 +55,52 @@ def _holds_lists(document: Document) -> bool:
     )
 
 
-def _csv_columns(document: Document, notes: list[str]) -> Columns:
-    decimal, whole = {*COORDINATES, "score", "confidence"}, ("frame", "image_id", "instance_id")
-    table = spreadsheet.read_table(document, _is_header, decimal, whole, notes)
+def _large_plain_csv(document: Document) -> dict[str, Any] | None:
+    if len(document.data) < LARGE_CSV_BYTES or not spreadsheet.has_header(document, _is_header):
+        return None
+    from textrbl_ds.formats.parsing import plain_csv
+
+    header = spreadsheet.find_header(document, _is_header)
+    return plain_csv.read_columns(document, header, _DECIMAL, _WHOLE) if header else None
+
+
+def _any_csv(document: Document, notes: list[str]) -> dict[str, Any]:
+    table = spreadsheet.read_table(document, _is_header, _DECIMAL, _WHOLE, notes)
     if table is None:
         raise document.error("no header row was found. Name the columns: video_id, frame, x, y, width, height.")
     columns: dict[str, Any] = dict(table)
-    for name in table.keys() & {"video_id", "text", "instance_id"}:
-        meanings = {cell: escaping.from_csv(cell) or None for cell in set(table[name])}
-        if any(cell != meaning for cell, meaning in meanings.items()):
-            columns[name] = list(map(meanings.__getitem__, table[name]))
+    names = [name for name in table if name in COORDINATES]
+    try:
+        columns |= {name: np.array([float(cell) if cell else np.nan for cell in table[name]]) for name in names}
+    except ValueError:
+        return columns  # validation names the cell
+    numbers = np.column_stack([columns[name] for name in names]) if names else np.empty((0, 0))
+    if found := grouped_thousands(numbers, lambda row, column: table[names[column]][row]):
+        row, name = found[0], names[found[1]]
+        problem = f"{name} is {table[name][row]!r}, which may be thousands or a fraction."
+        raise document.error(
+            f"{problem} Write thousands with digits alone, or add a fourth decimal.", f"record {row + 1}"
+        )
     return columns
+
+
+def _csv_columns(document: Document, notes: list[str]) -> Columns:
+    columns = _large_plain_csv(document) or _any_csv(document, notes)
+    for name in columns.keys() & {"video_id", "text", "instance_id"}:
+        if isinstance(column := columns[name], Coded):
+            columns[name] = Coded([escaping.from_csv(word) or None for word in column.words], column.codes)
+        elif isinstance(column, list):
+            meanings = {cell: escaping.from_csv(cell) or None for cell in set(column)}
+            if any(cell != meaning for cell, meaning in meanings.items()):
+                columns[name] = list(map(meanings.__getitem__, column))
+    return columns
+
+
+def _rows_of(column: Any, rows: Ints) -> Any:
+    if isinstance(column, Coded):
+        used, codes = np.unique(column.codes[rows], return_inverse=True)
+        return Coded([column.words[code] for code in used.tolist()], codes)
+    return column[rows] if isinstance(column, np.ndarray) else [column[row] for row in rows.tolist()]
 
 
 def by_config(value: Any, source: str, video_id: str | None = None) -> dict[str | None, Boxes]:
@@ -85,16 +124,19 @@ def by_config(value: Any, source: str, video_id: str | None = None) -> dict[str 
     columns = {field_name(name): column for name, column in value.items()}
     if "config" not in columns:
         return {None: Boxes.from_columns(columns, source, video_id)}
-    configs = np.array([str(config).strip().lower() for config in columns["config"]], dtype=object)
+    named = columns["config"]
+    words, codes = (named.words, named.codes) if isinstance(named, Coded) else (named, slice(None))
+    configs = np.array([str(config).strip().lower() for config in words], dtype=object)[codes]
     parts: dict[str | None, Boxes] = {}
     for config in dict.fromkeys(configs):
-        rows = np.flatnonzero(configs == config).tolist()
-        part = {name: [column[row] for row in rows] for name, column in columns.items()}
+        rows = np.flatnonzero(configs == config)
+        part = {name: _rows_of(column, rows) for name, column in columns.items()}
         parts[config] = replace(Boxes.from_columns(part, f"{source} [{config}]", video_id), whole_source=source)
     return parts
 
 
 def only(parts: Mapping[str | None, Boxes], source: str) -> Boxes:
+    """The boxes of what must hold at most one config."""
     if len(parts) > 1:
         raise InputError(f"{source}: it holds several configs ({', '.join(map(str, parts))}); one list is needed here.")
     return next(iter(parts.values()), replace(Boxes.empty(), source=source))
@@ -192,11 +234,13 @@ def _table_bytes(boxes: Boxes, path: Path, configs: list[str] | None = None) -> 
 
 
 def check_suffix(path: Path) -> None:
+    """Raise unless records can be written to a file of this name."""
     if path.suffix.lower() not in SUFFIXES or path.suffix.lower() == ".tsv":
         raise InputError(f"{path}: records are written as .json, .jsonl, .csv or .parquet. Use one of those endings.")
 
 
 def write(labels: Labels, path: Path) -> None:
+    """One file, of the kind that its ending names."""
     check_suffix(path)
     if path.suffix.lower() == ".json":
         write_atomically(path, _json_list(labels.boxes) + b"\n")

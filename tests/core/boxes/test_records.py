@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -86,6 +87,7 @@ def test_a_bad_record_is_refused_by_its_number(record, cause):
         ("a.json", b"[" * 100_000, "nested too deeply"),
         ("a.csv", "frame,x,y,w,h,text\n0,1,2,3,4,é".encode("latin-1"), "line 2: this is not UTF-8"),
         ("a.csv", b"frame;x;y;w;h\n1.000;1;2;3;4", "thousands or a fraction"),
+        ("a.csv", b"frame;x;y;w;h\n1;1.282;2,5;3;4", "x is '1.282', which may be thousands"),
         ("a.csv", b"frame,x,y,w,h\n1,1,5,2,3,4", "more cells than the header"),
         ("a.parquet", b"PAR1", "not a readable Parquet"),
     ],
@@ -151,3 +153,39 @@ def test_a_bad_record_in_a_large_file_is_named(monkeypatch, odd):
     monkeypatch.setattr(json_stream, "PIECE_BYTES", 150)
     with pytest.raises(InputError, match="record 31"):
         read_boxes(write_json("a.json", [box(n) | (odd if n == 30 else {}) for n in range(40)]))
+
+
+@pytest.mark.parametrize(
+    ("last", "is_plain"),
+    [
+        ('raw,v,9,1.5,2,3,4,,"cafe\u0301, ""x""\ny",yes', True),
+        ("blur,w,9,1.5,2,3,4,0.5,'=1,", True),
+        ("raw,v,9,1.5,2,3,4,0.5, padded,", False),
+        (",,,,,,,,,", False),
+        (",Total,10,50,100,150,200,,,", False),
+        (",Σύνολο,10,50,100,150,200,,,", False),
+        ("raw,v,9,1.280,2,3,4,,,", False),
+        ("raw,v,9,1,2,3,4,,,perhaps", True),
+    ],
+)
+def test_a_large_csv_reads_as_a_small_one(monkeypatch, last, is_plain):
+    rows = "".join(f"raw,v,{n},10,20,30,40,0.5,a,\r\n" for n in range(5))
+    Path("a.csv").write_bytes(f"Config,video_id,frame,x,y,w,h,score,text,ignore\r\n{rows}{last}".encode("utf-8-sig"))
+
+    def outcome():
+        try:
+            return {config: boxes.to_records() for config, boxes in read_submission("a.csv").items()}
+        except InputError as error:
+            return str(error)
+
+    small = outcome()
+    monkeypatch.setattr(records, "LARGE_CSV_BYTES", 0)
+    if is_plain:
+        monkeypatch.delattr(records, "_any_csv")
+    assert outcome() == small
+
+
+def test_a_parquet_submission_may_lack_a_score_and_has_its_accents_composed():
+    boxes = replace(Boxes.from_records([box(1, score=0.5), box(2)]), text=np.array(["e\u0301", None], dtype=object))
+    records.write_configs({"raw": boxes}, Path("s.parquet"))
+    assert read_submission("s.parquet")["raw"].to_records() == [box(1, score=0.5, text="\u00e9"), box(2)]

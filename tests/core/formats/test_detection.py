@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from helpers import DATA, box, needs_data, textrbl, write_json
 
-from textrbl_ds import InputError, read_boxes
+from textrbl_ds import InputError, read_boxes, write_boxes
 from textrbl_ds.formats import FORMATS, format_of, read_labels
 from textrbl_ds.formats.detection import having
 
@@ -91,6 +91,11 @@ def test_where_nothing_tells_the_flags_are_named_and_each_settles_it(text, flags
         ("a.xml", "<alto/>", "not a label file.*root <alto>"),
         ("a.csv", "", "no header row"),
         ("gt_a.txt", "492,151,1.551,151,1.551,170,492,170,A", "line 1: a number may be thousands"),
+        (
+            "v.txt",
+            "1,1,982,60.5,80.2,30.5,1,1,1\n2,1,1.282,61.5,80.2,30.5,1,1,1",
+            "line 2: a number may be thousands",
+        ),
     ],
 )
 def test_a_file_that_fits_nothing_is_told_what_it_looks_like(name, text, said):
@@ -173,3 +178,15 @@ def test_real_folders_agree_with_a_plain_count(folder):
     assert (len(boxes), boxes.ignore.sum()) == (len(texts), texts.count("###"))
     unquoted = (re.sub(r'^"(.*)"$', r"\1", text) for text in texts if text not in ("", "###"))
     assert sorted(filter(None, boxes.text)) == sorted(unquoted)
+
+
+@pytest.mark.parametrize("other", ["60.125", "60.0", "1060"])
+def test_three_decimals_are_a_fraction_where_other_numbers_show_it(other):
+    assert read_boxes(saved("v.txt", f"1,1,1.282,{other},80,30,1,1,1")).bbox[0, 0] == 1.282
+
+
+@pytest.mark.parametrize("format", ["paddleocr", "coco", "mmocr"])
+def test_a_format_of_one_file_is_zipped_if_its_name_says_so(format):
+    boxes = read_boxes(saved("gt_a.txt", f"{QUAD},EXIT"))
+    write_boxes(boxes, "a.zip", format)
+    assert zipfile.is_zipfile("a.zip") and read_boxes("a.zip").text.tolist() == ["EXIT"]

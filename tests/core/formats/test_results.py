@@ -65,9 +65,10 @@ def test_paddles_detector_alone():
     assert read_boxes(write_json("res.json", result)).to_records() == [box(0, (100, 60, 80, 30), "a", score=0.5)]
 
 
-def test_boxes_on_a_picture_that_paddle_unwarped_are_pointed_out():
+def test_boxes_on_a_picture_that_paddle_unwarped_are_refused():
     prepared = {"doc_preprocessor_res": {"angle": 0, "model_settings": {"use_doc_unwarping": True}}}
-    assert "use_doc_unwarping=False" in read_labels(write_json("a.json", PADDLE_3 | prepared)).notes[0]
+    with pytest.raises(InputError, match="use_doc_unwarping=False"):
+        read_labels(write_json("a.json", PADDLE_3 | prepared))
 
 
 def test_printed_text_is_never_run():

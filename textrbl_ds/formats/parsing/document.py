@@ -39,6 +39,8 @@ def without_gc() -> Iterator[None]:
 
 
 class Document:
+    """A file's name and bytes. `around` gives access to the files beside it, where that is allowed."""
+
     def __init__(self, name: str, data: bytes, around: Surroundings | None = None) -> None:
         self.name = name  # as messages show it
         self.data = data
@@ -48,10 +50,12 @@ class Document:
         self.stem, self.suffix = (name_of(stem), dot + ending.lower()) if stem else (name_of(dot + ending), "")
 
     def error(self, problem: str, where: str = "") -> InputError:
+        """One that names this file, and a place in it such as `line 3`."""
         return InputError(f"{self.name}{', ' + where if where else ''}: {problem}")
 
     @cached_property
     def text(self) -> str:
+        """The content as UTF-8."""
         try:
             return self.data.decode("utf-8-sig")
         except UnicodeDecodeError as error:
@@ -103,6 +107,7 @@ class Document:
         return self.items[0] if self.items and isinstance(self.items[0], dict) else {}
 
     def parse_json(self, text: str, line: int = 1) -> Any:
+        """The value of a part of this file, which begins on `line`."""
         try:
             return msgspec.json.decode(text)
         except (ValueError, RecursionError):
@@ -120,6 +125,7 @@ class Document:
 
     @cached_property
     def xml(self) -> ElementTree.Element:
+        """The root element."""
         try:
             return ElementTree.fromstring(self.data.lstrip())
         except (ElementTree.ParseError, LookupError, ValueError) as error:

@@ -118,6 +118,14 @@ def write_files(files: Mapping[str, bytes], path: Path) -> None:
         archive.comment = MARK.encode()
 
 
+def write_one(name: str, data: bytes, path: Path) -> None:
+    """For formats of a single file: `path` is that file, or a zip that holds it under `name`."""
+    if path.suffix.lower() == ".zip":
+        write_files({name: data}, path)
+    else:
+        write_atomically(path, data)
+
+
 def write_one_or_many(files: Mapping[str, bytes], path: Path) -> None:
     """For formats with one file a video: `path` is that file if it has their ending, else a folder or zip."""
     if not any(name.endswith(path.suffix.lower() or "/") for name in files):

@@ -52,6 +52,7 @@ def _open(document: Document) -> Any:
 
 
 def read_columns(document: Document, without: Collection[str] = ()) -> dict[str, Any]:
+    """A file's record fields by their names, but for those in `without`, as `Boxes.from_columns` takes them."""
     try:
         file = _open(document)
         names = file.schema_arrow.names

@@ -39,16 +39,6 @@ def are_fractions(values: Floats) -> Flags:
     return (values >= -0.5) & (values <= 1.5)
 
 
-def grouped_thousands(numbers: Numbers) -> int | None:
-    """The first line with a coordinate such as 1.551, if all the others are whole and under a thousand."""
-    table = numbers.table(6)
-    if not len(numbers.values) or (table[:_SAMPLE] % 1 > 0).mean() > 0.4 or (table >= 1000).any():
-        return None
-    rows, columns = np.nonzero(table > np.floor(table))
-    cells = map(numbers.cell, rows.tolist(), columns.tolist())
-    return int(rows[0]) if len(rows) and all(re.fullmatch(r"[1-9]\.[0-9]{3}", cell) for cell in cells) else None
-
-
 def after_a_box(numbers: Numbers) -> tuple[Flags, Flags]:
     """CTW1500's lines, a box's corners and 14 points that span it: from its top left, and from the frame's."""
     rows = np.flatnonzero(numbers.counts == 32)

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Callable, Collection, Iterable
 from itertools import chain, islice
+from typing import NamedTuple
 
 from textrbl_ds.boxes.fields import field_name
 from textrbl_ds.formats.parsing.document import Document
@@ -13,7 +14,15 @@ MAX_TITLE_ROWS = 30
 MAX_TOTAL_ROWS = 3
 _GROUPED = re.compile(r"-?[1-9]\d{0,2}([.,])\d{3}")
 _FIGURE = re.compile(r"\s*[-+]?[0-9][0-9.,\s]*")
-_TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|average|mean|count|合计|总计|合計):?")
+TOTAL = re.compile(r"(?i)((grand|sub)[ -]?)?(totals?|sum|summe|gesamt|average|mean|count|合计|总计|合計):?")
+
+
+class Header(NamedTuple):
+    """A table's row of headings."""
+
+    separator: str
+    row: int  # from 0
+    cells: list[str]
 
 
 def _rows(document: Document, separator: str) -> Iterable[list[str]]:
@@ -35,7 +44,7 @@ def _sums_up(row: list[str], above: list[list[str]]) -> bool:
     if len(words) != 1 or not above:
         return False
     (place, word), figures = words[0], {at: cell for at, cell in enumerate(row) if _FIGURE.fullmatch(cell)}
-    is_called_so = bool(_TOTAL.fullmatch(word))
+    is_called_so = bool(TOTAL.fullmatch(word))
     if is_called_so and len(figures) < 4:  # too few for a box
         return True
     if not is_called_so and (len(above) < 2 or len(figures) < 4 or any(word in other[place:][:1] for other in above)):
@@ -50,21 +59,22 @@ def _sums_up(row: list[str], above: list[list[str]]) -> bool:
     return True
 
 
-def _find_header(document: Document, is_header: Callable[[set[str]], bool]) -> tuple[str, int] | None:
+def find_header(document: Document, is_header: Callable[[set[str]], bool]) -> Header | None:
+    """The first row that `is_header` accepts, under the separator that gives it the most cells."""
     found = [
-        (number, -len(row), separator)
+        Header(separator, number, row)
         for separator in ",;\t|"
         for number, row in enumerate(islice(_rows(document, separator), MAX_TITLE_ROWS))
         # A line of numbers whose transcript is "frame" is no header.
         if is_header(set(map(field_name, row))) and sum(_number(cell) is not None for cell in row) < 4
     ]
-    return (min(found)[2], min(found)[0]) if found else None
+    return min(found, key=lambda header: (header.row, -len(header.cells), header.separator), default=None)
 
 
 def has_header(document: Document, is_header: Callable[[set[str]], bool]) -> bool:
     """Whether `is_header` accepts one of the first rows."""
     try:
-        return _find_header(document, is_header) is not None
+        return find_header(document, is_header) is not None
     except csv.Error:
         return False
 
@@ -86,9 +96,9 @@ def read_table(
         notes: If given, rows of totals at the end are left out, and a note here says so.
     """
     try:
-        if (header := _find_header(document, is_header)) is None:
+        if (header := find_header(document, is_header)) is None:
             return None
-        separator, skip = header
+        separator, skip, _ = header
         headings, *rows = islice(_rows(document, separator), skip, None)
     except csv.Error as error:
         raise document.error(f"this is not valid CSV ({error}). Is a quotation mark left open?") from None
