@@ -1,9 +1,10 @@
 """How long each reader takes beside the plain library call that only parses its files.
 
-    python benchmarks/formats.py [WORD ...]
+    python benchmarks/formats.py [WORD ...] [--full]
 
 The same random labels are written in every format: 100,000 boxes on 20,000 frames of 80 videos, or for formats of one
-file an image, 5,000 images. Times are CPU seconds in this process, the least of five runs that take turns.
+file an image, 5,000 images. Times are CPU seconds in this process, the least of runs that take turns.
+Without words or `--full`, only the most used formats are timed.
 """
 
 import ast
@@ -25,6 +26,7 @@ from textrbl_ds import Boxes, geometry, read_boxes, write_boxes
 
 SIZE, FRAMES, BOXES = (1280, 720), 250, 5  # a frame's size, a video's frames and a frame's boxes
 VIDEOS, IMAGE_VIDEOS = 80, 20
+MOST_USED = ("records", "coco", "icdar-image", "icdar-video", "mot", "cvat", "paddleocr")
 WORDS = np.array(["EXIT", "Genaxis Theatre", "62-03", "Carpark", "SALE", "2015", "the", "出口"], dtype=object)
 
 
@@ -291,18 +293,18 @@ def cpu_seconds(function, path: Path):
     return time.process_time() - start
 
 
-def main(words):
-    rows = []
+def main(words=()):
+    rows, words = [], words or (() if "--full" in sys.argv else MOST_USED)
     for name in (*WRITTEN, *WHOLE, *BY_IMAGE):
         if not words or any(word in name for word in words):
             with scratch() as folder:
                 path, floor, count = prepare(name, folder)
                 assert len(read_boxes(path)) == count
-                runs = [(cpu_seconds(read_boxes, path), cpu_seconds(FLOORS[floor], path)) for _ in range(5)]
+                runs = [(cpu_seconds(read_boxes, path), cpu_seconds(FLOORS[floor], path)) for _ in range(3)]
             ours, plain = np.min(runs, axis=0)
             rows.append([name, floor, f"{count:,}", f"{ours:.3f} s", f"{plain:.3f} s", f"{ours / plain:.1f}"])
     show("Reading label files", ["Format", "Plain call", "Boxes", "read_boxes", "Plain", "Ratio"], rows)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main([word for word in sys.argv[1:] if word != "--full"])

@@ -1,8 +1,9 @@
-"""`textrbl eval` beside TrackEval, hotcoco and CLEval's package, as whole processes; crowds; and calibration.
+"""`textrbl eval` beside hotcoco, TrackEval and CLEval's package, as whole processes; crowds; and calibration.
 
-python benchmarks/scoring.py [speed] [cleval] [crowds] [calibration]
+python benchmarks/scoring.py [speed] [cleval] [crowds] [calibration] [--full]
 
-`cleval` needs that package's command, which is best installed in an environment of its own: on the PATH, or in CLEVAL.
+`--full` adds other sizes and the largest crowds, and takes some minutes. `cleval` needs that package's
+command, which is best installed in an environment of its own: on the PATH, or in CLEVAL.
 """
 
 import json
@@ -22,6 +23,7 @@ from textrbl_ds.eval.comparison import Difference
 from textrbl_ds.eval.metrics.figures import FIGURES
 from textrbl_ds.eval.metrics.intervals import interval
 
+FULL = "--full" in sys.argv
 HOTCOCO = """
 import sys
 from hotcoco import COCO, COCOeval
@@ -143,34 +145,26 @@ def write_case(folder, videos, seed):
 def speed(folder):
     truth, predicted = write_case(folder, 369, 233)
     peer_files(folder, truth, predicted)
-    write_boxes(truth, folder / "truth.json")
-
-    ours = [*TEXTRBL, "eval"]
-    hotcoco = [sys.executable, "-c", HOTCOCO, "coco.json", "results.json"]
-
-    def beside(peer, *arguments, cwd=folder):
-        return race([*ours, *arguments], peer, cwd=cwd, repeats=7)
-
-    everything = run(*ours, "preds.json", cwd=folder, repeats=5)
-    write_case(folder / "large", 3690, 234)
-    write_case(folder / "small", 3, 235)
-    importing = [sys.executable, "-c", "import numpy, pyarrow"]
-    pairs = {
-        "All metrics, JSON": ("TrackEval", everything, once(sys.executable, "-c", TRACKEVAL, cwd=folder)),
-        "detection,ap, JSON": ("hotcoco, full AP", *beside([*hotcoco, "all"], "preds.json", "--metrics=ap")),
-        "detection,ap, truth in JSON too": (
-            "hotcoco, full AP",
-            *beside([*hotcoco, "all"], "preds.json", "--truth=truth.json", "--metrics=ap"),
-        ),
-        "detection,ap, both in COCO's JSON": (
-            "hotcoco, full AP",
-            *beside([*hotcoco, "all"], "results.json", "--truth=coco.json", "--metrics=ap"),
-        ),
-        "detection,ap, Parquet": ("hotcoco, full AP", *beside([*hotcoco, "all"], "preds.parquet", "--metrics=ap")),
-        "detection, Parquet": ("hotcoco at 0.5", *beside([*hotcoco, "0.5"], "preds.parquet", "--metrics=detection")),
-        "All metrics, 10x the size": ("ours at 1x", run(*ours, "preds.json", cwd=folder / "large"), everything),
-        "All metrics, 3 videos": ("import numpy, pyarrow", *beside(importing, "preds.json", cwd=folder / "small")),
+    ours, hotcoco = [*TEXTRBL, "eval"], [sys.executable, "-c", HOTCOCO, "coco.json", "results.json"]
+    with_ap = {
+        "detection,ap, JSON": ["preds.json"],
+        "detection,ap, Parquet": ["preds.parquet"],
+        "detection,ap, both in COCO's JSON": ["results.json", "--truth=coco.json"],
     }
+    commands = [[*ours, *arguments, "--metrics=ap"] for arguments in with_ap.values()]
+    peer, everything, *costs = race([*hotcoco, "all"], [*ours, "preds.json"], *commands, cwd=folder, repeats=5)
+    pairs = {title: ("hotcoco, full AP", cost, peer) for title, cost in zip(with_ap, costs)}
+    pairs["All metrics, JSON"] = "TrackEval", everything, once(sys.executable, "-c", TRACKEVAL, cwd=folder)
+    if FULL:
+        write_case(folder / "large", 3690, 234)
+        write_case(folder / "small", 3, 235)
+        detection = race([*ours, "preds.parquet", "--metrics=detection"], [*hotcoco, "0.5"], cwd=folder)
+        small = race([*ours, "preds.json"], [sys.executable, "-c", "import numpy, pyarrow"], cwd=folder / "small")
+        pairs |= {
+            "detection, Parquet": ("hotcoco at 0.5", *detection),
+            "All metrics, 10x the size": ("ours at 1x", run(*ours, "preds.json", cwd=folder / "large"), everything),
+            "All metrics, 3 videos": ("import numpy, pyarrow", *small),
+        }
     rows = [
         [title, cost, name, peer, f"{cost.seconds / peer.seconds:.3f}"] for title, (name, cost, peer) in pairs.items()
     ]
@@ -202,9 +196,10 @@ def cleval(folder):
 
 
 def crowds(folder):
-    """Boxes that all overlap within their frame, with scores, IDs and transcripts, so that every metric runs."""
+    """Boxes that all overlap, or each their neighbours, with scores, IDs and transcripts, so that every metric runs."""
     random, rows = np.random.default_rng(0), []
-    for boxes, frames in (2200, 1), (3162, 1), (100, 1000):
+    cases = [("heap", 2200, 1), ("chain", 20_000, 1), *[("heap", 3162, 1), ("heap", 100, 1000)] * FULL]
+    for shape, boxes, frames in cases:
         for name in ("truth", "preds"):
             count = boxes * frames
             columns = {
@@ -213,10 +208,12 @@ def crowds(folder):
                 "text": np.full(count, "OPEN", object),
             }
             bbox = random.normal([100, 100, 200, 50], 3, (count, 4))
+            if shape == "chain":
+                bbox[:, 0] += 60 * np.arange(count) + 30 * (name == "preds")
             write_boxes(Boxes.of(["v"], np.arange(count) // boxes, bbox=bbox, **columns), folder / f"{name}.json")
         cost = once(*TEXTRBL, "eval", "preds.json", "--truth=truth.json", cwd=folder)
-        rows.append([f"{boxes:,}", f"{frames:,}", f"{boxes**2 * frames:,}", cost])
-    show("Crowded frames", ["Boxes a side", "Frames", "Overlaps", "Cost"], rows)
+        rows.append([shape, f"{boxes:,}", f"{frames:,}", cost])
+    show("Crowded frames", ["Shape", "Boxes a side", "Frames", "Cost"], rows)
 
 
 def simulated_counts(random, videos, models):
@@ -250,4 +247,4 @@ def main(parts=()):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main([part for part in sys.argv[1:] if part != "--full"])

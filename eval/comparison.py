@@ -36,6 +36,15 @@ class Difference(msgspec.Struct, frozen=True):
         better = None if p > intervals.LEVEL else "a" if (first > second) == figure.is_share else "b"
         return cls(first, second, first - second, intervals.difference_interval(a, b, figure), p, better)
 
+    def verdict(self, names: Sequence[str], videos: int) -> str:
+        """A sentence on which of the two models is better, given their names and how many videos were scored."""
+        if self.better:
+            winner, loser = names if self.better == "a" else names[::-1]
+            return f"{winner} is better than {loser} (p = {self.p_value:.3g})."
+        if videos < MIN_VIDEOS:
+            return f"No verdict: it takes at least {MIN_VIDEOS} videos to tell two models apart, not {videos}."
+        return f"The difference between {names[0]} and {names[1]} is within chance (p = {self.p_value:.3g})."
+
 
 class Comparison(msgspec.Struct, frozen=True):
     """What `compare` returns."""
@@ -86,15 +95,7 @@ def compare_results(a: Evaluation, b: Evaluation, names: tuple[str, str] = ("A",
     configs, left_out = _comparable_configs(a, b, names, figure)
     counts_a, counts_b = (video_counts(result, configs, figure.part) for result in (a, b))
     overall = Difference.of(counts_a, counts_b, figure)
-    if overall.better:
-        winner, loser = names if overall.better == "a" else names[::-1]
-        verdict = f"{winner} is better than {loser} (p = {overall.p_value:.3g})."
-    elif a.videos < MIN_VIDEOS:
-        verdict = (
-            f"No verdict: it takes at least {MIN_VIDEOS} videos to tell two models apart, and there are {a.videos}."
-        )
-    else:
-        verdict = f"The difference between {names[0]} and {names[1]} is within chance (p = {overall.p_value:.3g})."
+    verdict = overall.verdict(names, a.videos)
     each = {config: Difference.of(counts_a[:, [n]], counts_b[:, [n]], figure) for n, config in enumerate(configs)}
     notes = [*a.notes, *b.notes, *(f"{config} is left out: a model has no figure there." for config in left_out)]
     return Comparison(

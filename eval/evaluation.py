@@ -18,7 +18,7 @@ from textrbl_ds.eval.inputs.predictions import lined_up
 from textrbl_ds.eval.inputs.truth import Truth
 from textrbl_ds.eval.matching.hits import CLEVAL
 from textrbl_ds.eval.metrics import reading
-from textrbl_ds.eval.metrics.config_scores import ConfigScorer
+from textrbl_ds.eval.metrics.config_scores import ConfigScorer, Observer
 from textrbl_ds.eval.results import Evaluation
 from textrbl_ds.outputs import check_output, starts_with
 
@@ -50,8 +50,19 @@ def score(
     metrics: Collection[str] = METRICS,
     declared: Conventions = UNDECLARED,
     earlier_notes: Sequence[str] = (),
+    observer: Observer | None = None,
 ) -> Evaluation:
-    """Score each config's boxes. `earlier_notes`, such as from reading them, are kept in the result."""
+    """Score boxes that are in memory.
+
+    Args:
+        predictions: By config, as their file spells them.
+        truth: What to score against.
+        protocol: As in `evaluate`.
+        metrics: Likewise.
+        declared: The predictions' conventions.
+        earlier_notes: Such as from reading the boxes. They are kept in the result.
+        observer: Sees every matching, for more than scores to be made of it.
+    """
     notes = [*truth.notes, *earlier_notes]
     places = {name: place for place, name in enumerate(truth.configs or [RAW])}
     order = sorted(predictions, key=lambda name: (places.get(name, len(places)), name))
@@ -63,7 +74,7 @@ def score(
             f"{truth.source}: {guessed:,} boxes have no transcript, so their length is guessed from their shape."
         )
     configs = {
-        name: ConfigScorer(truth, name, protocol, metrics, name in reads).scores(boxes, notes)
+        name: ConfigScorer(truth, name, protocol, metrics, name in reads, observer).scores(boxes, notes)
         for name, boxes in ready.items()
     }
     raw = configs[RAW].all.f if RAW in configs else None
@@ -142,9 +153,11 @@ def evaluate(
     source = LabelSource(dataset, split, truth, truth_format, frames, protocol)
     labels, methods = loaded(source, {"predictions": predictions}, config, {"predictions": format})
     parts, notes = next(methods)
-    result = score(parts, labels, protocol, wanted, declared, notes)
-    if report is not None:
-        from textrbl_ds.eval.reporting.report import write_report
+    if report is None:
+        return score(parts, labels, protocol, wanted, declared, notes)
+    from textrbl_ds.eval.reporting.report import Report
 
-        write_report(Path(report), result, parts, labels, declared)
+    page = Report(labels, protocol)
+    result = score(parts, labels, protocol, wanted, declared, notes, page.observe)
+    page.write(Path(report), result)
     return result

@@ -9,6 +9,7 @@ Interval = tuple[float, float]
 
 
 def ratio(part: float, whole: float) -> float | None:
+    """`part / whole`; None if there is no whole."""
     return part / whole if whole else None
 
 
@@ -87,6 +88,8 @@ class Part(msgspec.Struct, frozen=True):
 
 
 class Tracking(msgspec.Struct, frozen=True):
+    """The figures that TrackEval gives. They are None unless both sides have IDs."""
+
     hota: float | None = None
     mota: float | None = None
     motp: float | None = None
@@ -98,6 +101,8 @@ class Tracking(msgspec.Struct, frozen=True):
 
 
 class ConfigScores(msgspec.Struct, frozen=True, kw_only=True):
+    """All the figures of one config: `first` is on each video's first frame, and `all` on every frame."""
+
     first: Counts
     all: Counts
     ap50: float | None = None

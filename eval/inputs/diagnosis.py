@@ -24,6 +24,8 @@ CONVINCING = 0.2  # the share of what could be hit that another reading must hit
 AS_GOOD = 0.95  # of the best reading's hits: the plainest reading that has so many is named
 THOUSANDTHS = "1000x1000"
 _SAMPLED_PAIRS = 1_000_000  # of a sampled prediction and a truth of its frame
+_MAX_FRACTION = 1.5  # of a frame's side; a box may reach beyond the frame
+_MIN_PIXELS = 4  # a truth with a longer side is in pixels
 _FORMAT_CAUSES = {
     "xyxy": "its boxes look like corners (x1, y1, x2, y2). Give x, y, width, height",
     "cxcywh": "its boxes look centred (cx, cy, width, height). Give the top left corner",
@@ -129,7 +131,11 @@ def check_boxes(given: Boxes, labels: Boxes, truth: Truth, config: str, declared
     some = _sample(given, labels)
     if not len(some) or not len(labels):
         return
-    if declared.coordinates is None and 0 < abs(some.bbox).max() <= 1.5 and labels.bbox[:, 2:].max() > 4:
+    if (
+        declared.coordinates is None
+        and 0 < abs(some.bbox).max() <= _MAX_FRACTION
+        and labels.bbox[:, 2:].max() > _MIN_PIXELS
+    ):
         raise _refusal(given, replace(declared, coordinates=NORMALIZED), declared, truth, config)
     could, labels = _could_hit(some, given, labels), _in_frames_of(labels, some)
     read = converted(some, declared, truth, config)

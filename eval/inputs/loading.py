@@ -57,9 +57,7 @@ def _read(given: Any, name: str, config: str | None, format: str | None, truth: 
     notes: list[str] = []
     if not isinstance(given, str | os.PathLike):
         return chosen_configs(records.by_config(given, name), config), notes
-    sizes = None
-    if truth is not None and truth.sizes.all():
-        sizes = dict(zip(truth.videos, zip(*truth.sizes_in(config or RAW).T.tolist())))
+    sizes = truth.sizes_by_video(config or RAW) if truth else None
     return chosen_configs(read_submission(given, format=format, notes=notes, sizes=sizes), config), notes
 
 

@@ -22,6 +22,7 @@ from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.eval.matching.overlaps import in_frame_order
 from textrbl_ds.formats import Labels, in_pixels, read_labels, records
 from textrbl_ds.formats.parsing.document import without_gc
+from textrbl_ds.geometry import Size
 
 ENDLESS = 2**31
 
@@ -50,6 +51,8 @@ def as_labels(given: Any, name: str, format: str | None = None) -> Labels:
 
 @dataclass(frozen=True, kw_only=True)
 class Truth:
+    """What `dataset_truth` or `file_truth` gives. Its arrays have one row for each of `videos`."""
+
     source: str
     videos: tuple[str, ...]  # sorted
     boxes: Boxes  # in Raw pixels, numbered by `videos`, `in_frame_order`
@@ -98,7 +101,12 @@ class Truth:
         """Each video's frame size; endless where it is unknown."""
         return np.where(self.sizes > 0, self.sizes // self.scale_of(config), ENDLESS)
 
+    def sizes_by_video(self, config: str) -> dict[str, Size] | None:
+        """`sizes_in` by name, for a file that gives fractions of the frame; None unless all are known."""
+        return dict(zip(self.videos, zip(*self.sizes_in(config).T.tolist()))) if self.sizes.all() else None
+
     def in_config(self, boxes: Boxes, config: str) -> Boxes:
+        """Raw `boxes`, numbered by `videos`, in the pixels of `config`."""
         return in_config(boxes, self.scale_of(config), self.sizes_in(config))
 
     def smear_of(self, boxes: Boxes, config: str) -> Floats | None:
@@ -123,6 +131,7 @@ class Truth:
 
     @cached_property
     def manual(self) -> Boxes | None:
+        """The dataset's manual boxes on the scored frames, numbered by `videos`; None if it has none."""
         if self.dataset is None or (manual := self.dataset.manual()) is None:
             return None
         manual = renumbered(manual.of_videos(self.videos), self.videos)

@@ -67,6 +67,8 @@ class Centres:
 
 @dataclass(frozen=True)
 class CharacterMatching:
+    """Which predictions take characters of which truths."""
+
     truth: Boxes
     predicted: Boxes
     centres: Centres
@@ -76,11 +78,13 @@ class CharacterMatching:
 
     @property
     def missed(self) -> Flags:
+        """The scored truths of which no character is found."""
         missed: Flags = (np.bincount(self.pairs.truth, minlength=len(self.truth)) == 0) & ~self.truth.ignore
         return missed
 
     @property
     def false(self) -> Flags:
+        """The predictions that take no truth, and are not dropped."""
         false: Flags = (np.bincount(self.pairs.predicted, minlength=len(self.predicted)) == 0) & ~self.dropped
         return false
 

@@ -20,6 +20,8 @@ ROUNDING = 1e-12
 
 @dataclass(frozen=True)
 class Matching:
+    """The boxes of some videos, `in_frame_order`, and how they pair. `Overlaps` hold rows of the two tables."""
+
     protocol: str  # whose rules paired the boxes: `textrbl` or `icdar`
     truth: Boxes  # with its ignored boxes
     predicted: Boxes  # with its dropped boxes
@@ -31,14 +33,17 @@ class Matching:
 
     @property
     def found(self) -> Flags:
+        """The truths that are hit."""
         return np.bincount(self.hits.truth, minlength=len(self.truth)) > 0
 
     @property
     def missed(self) -> Flags:
+        """The truths that are neither hit nor ignored."""
         return ~self.found & ~self.truth.ignore
 
     @property
     def false(self) -> Flags:
+        """The false alarms: predictions that neither hit nor are dropped."""
         false: Flags = (np.bincount(self.hits.predicted, minlength=len(self.predicted)) == 0) & ~self.dropped
         return false
 

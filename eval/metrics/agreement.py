@@ -23,6 +23,8 @@ from textrbl_ds.formats import Labels
 
 
 class Agreement(msgspec.Struct, frozen=True):
+    """What `miou` returns: the mean IoU over manual boxes, overall and by video."""
+
     miou: float
     videos: dict[str, float]
     boxes: int  # manual boxes compared

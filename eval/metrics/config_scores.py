@@ -1,6 +1,6 @@
 """All the scores of one config: its videos are matched and counted in batches, and the counts become figures."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -18,6 +18,9 @@ from textrbl_ds.eval.metrics.average_precision import Verdicts, precision_curves
 from textrbl_ds.eval.metrics.breakdowns import Bins, Outcome, breakdowns, by_video, part_of
 from textrbl_ds.eval.metrics.tracking import TrackSums, track_sums, tracking_scores
 from textrbl_ds.eval.results import ConfigScores, Tracking
+
+# Is given a config and the matching of some of its videos, from any thread and in any order.
+Observer = Callable[[str, Matching], None]
 
 
 class _Counted(NamedTuple):
@@ -40,6 +43,7 @@ class ConfigScorer:
     protocol: str
     metrics: Collection[str]
     reads: bool  # both sides have transcripts
+    observer: Observer | None = None
 
     def _outcomes(self, matching: Matching) -> tuple[dict[str, Outcome], int]:
         """Under the names of `Part`'s fields; and how many predictions were dropped in ignored boxes."""
@@ -61,6 +65,8 @@ class ConfigScorer:
         return outcomes, int(dropped.sum())
 
     def _counted(self, matching: Matching) -> _Counted:
+        if self.observer:
+            self.observer(self.config, matching)
         bins, (outcomes, dropped) = Bins(matching, self.truth, self.config), self._outcomes(matching)
         totals = {name: bins.totals(outcome) for name, outcome in outcomes.items()}
         return _Counted(

@@ -53,6 +53,7 @@ class Figure:
 
     @property
     def path(self) -> str:
+        """Its place in the JSON of a config's scores, such as `all.f`."""
         return f"{self.part}.{self.field}"
 
     @property

@@ -32,6 +32,7 @@ class Tracks:
 
     @classmethod
     def of(cls, boxes: Boxes, scored: Flags) -> "Tracks":
+        """The tracks of the `scored` ones among `boxes`."""
         ids = boxes.instance_id[scored]
         keys = pack(boxes.video[scored], np.searchsorted(distinct(ids), ids))
         tracks, number = distinct(keys), np.full(len(boxes), -1)
@@ -181,6 +182,7 @@ class TrackSums(NamedTuple):
 
 
 def track_sums(matching: Matching) -> TrackSums | None:
+    """What a matching adds to the tracking metrics; None unless every scored box has an ID."""
     if (sides := tracks_of(matching)) is None:
         return None
     truth, predicted = sides
@@ -206,6 +208,7 @@ def track_sums(matching: Matching) -> TrackSums | None:
 
 
 def tracking_scores(total: TrackSums, protocol: str) -> Tracking:
+    """The figures of the sums over all videos. Without truth they are all None."""
     truths, predictions, hits, switches = total.videos[:4].sum(1).astype(int).tolist()
     if not truths:
         return Tracking()

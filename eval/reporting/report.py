@@ -1,10 +1,11 @@
 """The self-contained HTML report: curves, the worst videos, a timeline for each instance, and the worst frames."""
 
 from base64 import b64encode
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
 import jinja2
 import numpy as np
@@ -15,36 +16,47 @@ from textrbl_ds._util.files import write_atomically
 from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.boxes.keys import major, minor
 from textrbl_ds.errors import InputError
-from textrbl_ds.eval.inputs.conventions import Conventions
-from textrbl_ds.eval.inputs.predictions import lined_up
 from textrbl_ds.eval.inputs.truth import Truth
-from textrbl_ds.eval.matching.batches import counted_in_batches
 from textrbl_ds.eval.matching.hits import Matching
 from textrbl_ds.eval.matching.judged import Judged
 from textrbl_ds.eval.metrics.average_precision import RECALLS, Verdicts, precision_curves, verdicts
 from textrbl_ds.eval.metrics.tracking import clear, tracks_of
 from textrbl_ds.eval.reporting import tables
-from textrbl_ds.eval.results import Evaluation, Experiment, Part
+from textrbl_ds.eval.results import ConfigScores, Evaluation, Experiment
 
 WORST_VIDEOS = 10
 WORST_FRAMES = 6
 STRETCH = 16  # frames
+_WIDTH, _HEIGHT = 640, 360  # of a frame's picture; the height is that of one without pixels
+_GREY, _MARGIN = 60, 1.05  # such a picture's level, and how far it reaches beyond its boxes
 STATES = ("hit", "ignored", "miss", "switch")  # later ones are drawn over earlier ones
 
 
 @dataclass(frozen=True)
 class Timeline:
+    """One instance's hits, misses and switches along its video."""
+
     name: str
     paths: dict[str, str]  # SVG path data by state
 
 
 @dataclass(frozen=True)
 class VideoLines:
+    """The timelines of one video, and the frames that they span."""
+
     name: str
-    f: float | None
     start: int
     length: int
     instances: list[Timeline]
+
+
+class _Batch(NamedTuple):
+    """What the page needs of one matching."""
+
+    first_video: int
+    judged: Judged
+    verdicts: Verdicts
+    timelines: list[VideoLines]
 
 
 def _states(matching: Matching, missed: Flags) -> Ints:
@@ -68,12 +80,12 @@ def _timeline(boxes: Boxes, rows: Ints, states: Ints) -> Timeline:
     return Timeline(name, {state: path for state, path in paths.items() if path})
 
 
-def _timelines(matching: Matching, missed: Flags, videos: Mapping[str, Part]) -> list[VideoLines]:
+def _timelines(matching: Matching, missed: Flags) -> list[VideoLines]:
     truth, states, found = matching.truth, _states(matching, missed), []
     for number, rows in groups(truth.video):
         lines = [_timeline(truth, rows[own], states) for key, own in groups(truth.instance_id[rows]) if key != NO_ID]
         start, end, name = int(truth.frame[rows[0]]), int(truth.frame[rows[-1]]), truth.videos[number]
-        found += [VideoLines(name, videos[name].all.f, start, end + 1 - start, lines)] if lines else []
+        found += [VideoLines(name, start, end + 1 - start, lines)] if lines else []
     return found
 
 
@@ -102,11 +114,11 @@ def _picture(judged: Judged, truth: Truth, config: str, video: int, frame: int) 
         rgb = next(truth.dataset.frames(truth.dataset.video(truth.videos[video]), config, range(frame, frame + 1))).rgb
     except InputError:
         corners = np.vstack([labels.bbox, predicted.bbox]) @ [[1, 0], [0, 1], [1, 0], [0, 1]]
-        zoom = 640 / max(1.05 * float((corners.max(0) * (1, 16 / 9)).max()), 1)
-        rgb = np.full((360, 640, 3), 60, np.uint8)
+        zoom = _WIDTH / max(_MARGIN * float((corners.max(0) * (1, _WIDTH / _HEIGHT)).max()), 1)
+        rgb = np.full((_HEIGHT, _WIDTH, 3), _GREY, np.uint8)
         labels, predicted = labels.scaled(zoom, zoom), predicted.scaled(zoom, zoom)
     colours = drawing.verdict_colours(labels, here.missed, here.false)
-    picture = drawing.panel(rgb, 640, list(zip((labels, predicted), colours)), transcripts=True)
+    picture = drawing.panel(rgb, _WIDTH, list(zip((labels, predicted), colours)), transcripts=True)
     return b64encode(drawing.jpeg(picture, 80)).decode()
 
 
@@ -114,17 +126,11 @@ def _points(xs: list[float], ys: list[float]) -> str:
     return " ".join(f"{40 + 300 * x:.1f},{210 - 200 * y:.1f}" for x, y in zip(xs, ys))
 
 
-def _config_section(predicted: Boxes, truth: Truth, config: str, result: Evaluation) -> dict[str, object]:
+def _config_section(batches: Sequence[_Batch], truth: Truth, config: str, scores: ConfigScores) -> dict[str, object]:
     """What the page shows of one config."""
-    scores = result.configs[config]
     videos = scores.breakdowns["video"]
-
-    def parts(matching: Matching) -> tuple[Judged, Verdicts, list[VideoLines]]:
-        judged = Judged.of(matching, result.protocol)
-        return judged, verdicts(matching), _timelines(matching, judged.missed, videos)
-
-    labels = truth.in_config(truth.boxes, config)
-    each, ranked, timelines = zip(*counted_in_batches(labels, predicted, result.protocol, parts))
+    _, each, ranked, timelines = zip(*sorted(batches, key=lambda batch: batch.first_video))
+    with_f = [(video, videos[video.name].all.f) for video in chain(*timelines)]
     judged, curves = Judged.concat(each), precision_curves(ranked)
     scored = {name: part.all for name, part in videos.items() if any(part.all.counts)}
     return {
@@ -132,7 +138,7 @@ def _config_section(predicted: Boxes, truth: Truth, config: str, result: Evaluat
         "point": _points([scores.all.recall or 0], [scores.all.precision or 0]).split(","),
         "by_iou": _points([2 * float(iou) - 1 for iou in scores.f_by_iou], [f or 0 for f in scores.f_by_iou.values()]),
         "videos": sorted(scored.items(), key=lambda item: item[1].f or 0)[:WORST_VIDEOS],
-        "timelines": sorted(chain(*timelines), key=lambda video: 2 if video.f is None else video.f),
+        "timelines": sorted(with_f, key=lambda pair: np.inf if pair[1] is None else pair[1]),
         "frames": [
             (truth.videos[video], frame, errors, _picture(judged, truth, config, video, frame))
             for video, frame, errors in _worst_places(judged)
@@ -140,22 +146,33 @@ def _config_section(predicted: Boxes, truth: Truth, config: str, result: Evaluat
     }
 
 
-def write_report(
-    path: Path, result: Evaluation, predictions: Mapping[str, Boxes], truth: Truth, declared: Conventions
-) -> None:
-    """The page for a result, and for the predictions and truth that it is of."""
-    configs = {
-        name: _config_section(lined_up(predictions[name], truth, name, declared, []), truth, name, result)
-        for name in result.configs
-    }
-    kinds = {kind: None for scores in result.configs.values() for kind in scores.breakdowns if kind != "video"}
-    environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.filters["shown"] = tables.shown
-    page = environment.from_string(Path(__file__).with_name("report.jinja").read_text("utf-8")).render(
-        result=result,
-        provenance=tables.provenance(result),
-        summary=tables.summary(result),
-        breakdowns=tables.breakdown_tables(Experiment({"": result}), list(kinds)),
-        configs=configs,
-    )
-    write_atomically(path, page.encode())
+class Report:
+    """One method's page. It gathers what it shows while `evaluation.score` runs, as its observer."""
+
+    def __init__(self, truth: Truth, protocol: str) -> None:
+        self._truth, self._protocol = truth, protocol
+        self._batches: dict[str, list[_Batch]] = {}
+
+    def observe(self, config: str, matching: Matching) -> None:
+        """Keep what the page needs of some videos."""
+        judged = Judged.of(matching, self._protocol)
+        batch = _Batch(matching.videos.start, judged, verdicts(matching), _timelines(matching, judged.missed))
+        self._batches.setdefault(config, []).append(batch)
+
+    def write(self, path: Path, result: Evaluation) -> None:
+        """Write the page, given the result of the scoring that was observed."""
+        configs = {
+            name: _config_section(self._batches[name], self._truth, name, scores)
+            for name, scores in result.configs.items()
+        }
+        kinds = {kind: None for scores in result.configs.values() for kind in scores.breakdowns if kind != "video"}
+        environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+        environment.filters["shown"] = tables.shown
+        page = environment.from_string(Path(__file__).with_name("report.jinja").read_text("utf-8")).render(
+            result=result,
+            provenance=tables.provenance(result),
+            summary=tables.summary(result),
+            breakdowns=tables.breakdown_tables(Experiment({"": result}), list(kinds)),
+            configs=configs,
+        )
+        write_atomically(path, page.encode())

@@ -17,6 +17,8 @@ NO_DOSE = "none"
 
 @dataclass(frozen=True)
 class Line:
+    """One method's scores along a plot's x axis."""
+
     method: str
     group: str  # the config, or the configs, that it is of
     points: Mapping[str, ConfigScores | Part]  # by tick
@@ -24,6 +26,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Series:
+    """A plot's x axis, and the lines over it."""
+
     title: str  # of the x axis
     ticks: list[str]
     lines: list[Line]

@@ -45,16 +45,20 @@ _TITLES = {path: title for title, path in _METRICS.items()}
 
 @dataclass(frozen=True)
 class Table:
+    """Figures before they are given a format."""
+
     header: list[str]
     rows: list[list[Cell]]
     left: int = 1  # columns of text
 
     @property
     def lines(self) -> list[Sequence[Cell]]:
+        """The header, and then the rows."""
         return [self.header, *self.rows]
 
 
 def shown(cell: Cell) -> str:
+    """A cell as text: shares in percent to two decimals, and `-` for None."""
     if isinstance(cell, tuple):
         return f"{shown(cell[0])} to {shown(cell[1])}"
     if isinstance(cell, float):
