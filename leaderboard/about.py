@@ -25,6 +25,7 @@ class About(msgspec.Struct, frozen=True):
 
     @property
     def dataset_url(self) -> str:
+        """`dataset_link` as a web address."""
         return _HUB_DATASETS + self.dataset_link if hub.is_repository(self.dataset_link) else self.dataset_link
 
     @property

@@ -256,4 +256,5 @@ class Board:
             self.store.put_score(entry.id, ranking.summarise(result, labels.basis), result)
 
     def rescore_in_background(self) -> None:
+        """Start `rescore` in a thread, and return."""
         Thread(target=self.rescore, daemon=True).start()

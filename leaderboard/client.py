@@ -40,6 +40,7 @@ class Receipt(msgspec.Struct, frozen=True):
     notes: list[str]
 
     def describe(self) -> str:
+        """What to tell the submitter."""
         if self.duplicate:
             return (
                 f"Nothing new was stored: this file is already on the board as {self.name} ({self.id}). To change its"
@@ -60,6 +61,7 @@ class Checked(msgspec.Struct, frozen=True):
 
 
 def describe_check(boxes: Mapping[str, int]) -> str:
+    """What to tell someone whose file passed the check, given its boxes by config."""
     counts = ", ".join(f"{count:,} box{'es' * (count != 1)} in {config}" for config, count in boxes.items())
     return f"The file is fine: {counts}. Nothing was stored."
 

@@ -31,6 +31,8 @@ class Declared(msgspec.Struct, frozen=True, omit_defaults=True):
 
 
 class Entry(msgspec.Struct, frozen=True, kw_only=True):
+    """One submission, as the store and the mirror keep it."""
+
     id: str
     name: str
     description: str = ""
@@ -49,6 +51,7 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 
     @property
     def is_listed(self) -> bool:
+        """Whether visitors see it."""
         return not self.hidden and not self.withdrawn
 
     @property
@@ -69,10 +72,12 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
         return self.content, self.config or RAW, *conventions
 
     def is_opened_by(self, key: str) -> bool:
+        """Whether this is its key."""
         return hmac.compare_digest(self.key_hash, hash_of_key(key))
 
 
 def short_hash(data: bytes) -> str:
+    """16 hexadecimal digits of SHA-256."""
     return sha256(data).hexdigest()[:16]
 
 
@@ -82,12 +87,14 @@ def make_key() -> str:
 
 
 def checked_key(key: str) -> str:
+    """A key as it was pasted, in its plain form. It raises for what cannot be one."""
     if not re.fullmatch(r"[0-9a-f]{32}", key := key.strip().lower()):
         raise InputError("A key is 32 hexadecimal digits. Copy it from the answer to a submission.")
     return key
 
 
 def hash_of_key(key: str) -> str:
+    """What the store keeps in place of a key."""
     return sha256(checked_key(key).encode()).hexdigest()
 
 

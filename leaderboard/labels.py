@@ -24,8 +24,10 @@ def manifest_stamp(location: PathLike) -> tuple[int, int] | None:
     return status.st_mtime_ns, status.st_ino
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ServedLabels:
+    """A dataset's test split, with what tells whether it has changed since."""
+
     dataset: Dataset
     truth: Truth
     stamp: tuple[int, int] | None
@@ -35,6 +37,7 @@ class ServedLabels:
 
     @classmethod
     def load(cls, location: PathLike) -> "ServedLabels":
+        """From a dataset folder or Hub id."""
         stamp, dataset = manifest_stamp(location), Dataset(location)
         # Messages go to strangers, so they do not say where the labels are.
         truth = replace(dataset_truth(dataset, SPLIT), source=f"the {SPLIT} split", fixed_split=True)
@@ -44,6 +47,7 @@ class ServedLabels:
 
     @property
     def configs(self) -> list[str]:
+        """Their names, with Raw first."""
         return list(self.truth.configs)
 
     @property

@@ -23,6 +23,8 @@ UNFIT = "does not fit the present labels"
 
 
 class Metric(NamedTuple):
+    """A figure that a board can rank by."""
+
     title: str
     # One that is counted by video has intervals, a paired test and a value for each difficulty. The others are
     # fields of a config's scores, at the path that is their name in `METRICS`.
@@ -35,6 +37,7 @@ class Metric(NamedTuple):
 
     @property
     def needs_transcripts(self) -> bool:
+        """Whether it is about reading."""
         return self.counted is not None and not self.by_frames
 
     @property
@@ -94,6 +97,8 @@ class View(msgspec.Struct, frozen=True):
 
 
 class Row(msgspec.Struct, frozen=True):
+    """One entry in one view. Its figures are fractions, and None where it lacks them."""
+
     rank: int | None
     entry: Entry
     score: float | None

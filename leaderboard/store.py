@@ -49,6 +49,8 @@ class Store:
             raise InputError(f"{folder}: there is no leaderboard store here. Name it with --store.")
         folder.mkdir(parents=True, exist_ok=True)
         self._writing_files = FileLock(folder / "files.lock")
+        # What `scored` gave at one revision, by fingerprint.
+        self._kept_scores: tuple[str | None, dict[str, list[tuple[Entry, Summary | None]]]] = None, {}
         with self._database() as database:
             if (version := database.execute("PRAGMA user_version").fetchone()[0]) > FORMAT_VERSION:
                 raise InputError(f"{self._path}: format version {version} needs a newer textrbl. Upgrade it.")
@@ -82,9 +84,11 @@ class Store:
         return self._setting("revision")
 
     def file_of(self, entry: Entry) -> Path:
+        """Where an entry's submitted file lies."""
         return self.folder / "files" / f"{entry.id}{entry.suffix}"
 
     def keep_file(self, entry: Entry, data: bytes) -> None:
+        """Write an entry's submitted file."""
         with self._writing_files:
             write_atomically(self.file_of(entry), data)
 
@@ -120,6 +124,7 @@ class Store:
         return [{field: entry[field] for field in ("id", *fields)} for entry, fields in rows]
 
     def put_score(self, entry_id: str, summary: Summary, result: Evaluation | None) -> None:
+        """Keep an entry's scores under the labels that `summary` names. A file that does not fit has no `result`."""
         with self._changing() as database:
             self._put_score(database, entry_id, summary, result)
 
@@ -129,11 +134,13 @@ class Store:
         database.execute("REPLACE INTO scores VALUES (?, ?, ?, ?)", (entry_id, summary.fingerprint, *encoded))
 
     def find(self, entry_id: str) -> Entry | None:
+        """The entry with this ID, if there is one."""
         with self._database() as database:
             row = database.execute("SELECT entry FROM entries WHERE id = ?", (entry_id,)).fetchone()
         return msgspec.json.decode(row[0], type=Entry) if row else None
 
     def get(self, entry_id: str) -> Entry:
+        """Like `find`, but an unknown ID raises."""
         if (entry := self.find(entry_id)) is None:
             raise InputError(f"There is no entry {entry_id!r}.{did_you_mean(entry_id, [e.id for e in self.entries()])}")
         return entry
@@ -144,6 +151,15 @@ class Store:
 
     def scored(self, fingerprint: str) -> list[tuple[Entry, Summary | None]]:
         """Every entry, oldest first, with its summary under these labels if it has one yet."""
+        # The revision is read first, so whatever changes meanwhile is read again next time.
+        revision, (kept_revision, kept) = self.revision(), self._kept_scores
+        if revision is None or revision != kept_revision:
+            self._kept_scores = revision, (kept := {})
+        if fingerprint not in kept:
+            kept[fingerprint] = self._read_scored(fingerprint)
+        return list(kept[fingerprint])
+
+    def _read_scored(self, fingerprint: str) -> list[tuple[Entry, Summary | None]]:
         query = "SELECT entry, summary FROM entries LEFT JOIN scores ON scores.id = entries.id AND fingerprint = ?"
         with self._database() as database:
             rows = database.execute(query, (fingerprint,)).fetchall()
@@ -179,6 +195,7 @@ class Store:
         return msgspec.json.decode(self._setting("labels") or '["", []]', type=tuple[str, list[str]])
 
     def set_labels(self, fingerprint: str, configs: list[str]) -> None:
+        """Record what `labels` is to give."""
         with self._changing() as database:
             database.execute(
                 "REPLACE INTO settings VALUES ('labels', ?)", (msgspec.json.encode((fingerprint, configs)).decode(),)

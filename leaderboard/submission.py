@@ -22,6 +22,8 @@ from textrbl_ds.leaderboard.labels import ServedLabels
 
 
 class Scored(NamedTuple):
+    """What scoring one file tells about it."""
+
     file_hash: str
     config: str | None  # what the file was scored as, if it names no config and that is not Raw
     boxes: dict[str, int]  # by config
@@ -53,6 +55,8 @@ def _gaps(boxes: dict[str, int], result: Evaluation, labels: ServedLabels) -> It
 
 @dataclass(frozen=True)
 class Submission:
+    """A prediction file, with all that its sender says about how to read it."""
+
     path: Path
     file_name: str  # what its sender calls it
     config: str | None  # for a file that names none
@@ -63,7 +67,7 @@ class Submission:
         how, truth = self.declared, labels.truth
         conventions = Conventions(how.frame_base, how.box_format, how.coordinates)
         file_hash = short_hash(limits.checked_bytes(self.path, self.file_name))
-        sizes = dict(zip(truth.videos, map(tuple, truth.sizes_in(self.config or RAW).tolist())))
+        sizes = truth.sizes_by_video(self.config or RAW)
         passed_over: list[str] = []
         parts = read_submission(self.path, self.file_name, how.format, passed_over, sizes)
         for boxes in parts.values():

@@ -31,6 +31,7 @@ _CHANGES = re.compile(r"changes/([0-9]{20})-[0-9a-f]+\.json")
 
 
 def require_private(repository: str, create: bool = False) -> None:
+    """Raise unless this Hub dataset is private. With `create`, one that is missing is made."""
     api = HfApi()
     try:
         if create:
@@ -61,6 +62,8 @@ class _Push(NamedTuple):
 
 
 class Mirror:
+    """The log in one repository, which is made if need be."""
+
     def __init__(self, repository: str) -> None:
         self.repository, self._api = repository, HfApi()
         self._waiting: SimpleQueue[_Push] = SimpleQueue()

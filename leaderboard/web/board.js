@@ -9,6 +9,7 @@ import { drawRanks, showMore, visibleRows } from "./ranks.js";
 import { connectSubmit, drawSubmit } from "./submit.js";
 
 const ASK_EVERY = 2000; // milliseconds
+const SLOW_ANSWER = 200;
 const GIVE_UP_AFTER = 30000;
 const TABS = ["board", "guide", "submit", "about"];
 let board = null; // the server's latest answer
@@ -73,7 +74,7 @@ function showProblem(message) {
   Object.assign($("#problem"), { hidden: !message, textContent: message ?? "" });
 }
 
-function draw() {
+function draw({ results = true } = {}) {
   const tab = TABS.includes(current().tab) ? current().tab : "board";
   for (const section of $(".tx").querySelectorAll("section")) section.hidden = !board || section.dataset.section !== tab;
   if (board) {
@@ -82,7 +83,7 @@ function draw() {
     $("#results").ariaBusy = !isAnswered();
     drawTexts(board.texts);
     drawChoices();
-    if (tab === "board") drawResults();
+    if (tab === "board" && results) drawResults();
     if (tab === "submit") drawSubmit(board);
   }
   for (const link of $(".tx").querySelectorAll("a[data-tab]")) {
@@ -95,10 +96,11 @@ async function refresh() {
   clearTimeout(timer);
   const [request, asked, earlierFailure] = [++requests, question(), failure];
   const seen = isAnswered() ? board.revision : null;
-  const { answer, error } = await ask("board", { ...asked, seen }, AbortSignal.timeout(GIVE_UP_AFTER)).then((answer) => ({ answer }), (error) => ({ error }));
+  const kept = answered && JSON.stringify(JSON.parse(answered).view) === JSON.stringify(asked.view) ? board : null;
+  const { answer, error } = await ask("board", { ...asked, seen, rows_seen: kept?.revision }, AbortSignal.timeout(GIVE_UP_AFTER)).then((answer) => ({ answer }), (error) => ({ error }));
   if (request !== requests) return;
   if (!document.hidden) timer = setTimeout(refresh, ASK_EVERY);
-  if (answer) [board, answered] = [answer, JSON.stringify(asked)];
+  if (answer) [board, answered] = [{ ...answer, rows: answer.rows ?? kept.rows }, JSON.stringify(asked)];
   failure = !error ? null : error.kind ? error.message : "The board does not answer, so this page may be out of date. It keeps trying.";
   if (answer || failure !== earlierFailure) draw();
 }
@@ -132,8 +134,12 @@ connectGuide(attempt);
 connectPanel(refresh);
 connectSubmit(refresh);
 onChange(() => {
-  draw();
-  if (!isAnswered()) refresh();
+  if (isAnswered()) return draw();
+  refresh();
+  // The table is drawn when the answer comes, and before that only if it is slow to come.
+  draw({ results: false });
+  const request = requests;
+  setTimeout(() => request === requests && !isAnswered() && draw(), SLOW_ANSWER);
 });
 addEventListener("resize", fitTables);
 addEventListener("online", refresh);

@@ -1,15 +1,17 @@
 """Which charts a dataset's configs make: a curve for each series of doses, and one chart for the other configs."""
 
 import re
-from collections import defaultdict
 from collections.abc import Sequence
 
 import msgspec
 
 from textrbl_ds.dataset.configs import Config
+from textrbl_ds.eval.reporting.series import families
 
 
 class Chart(msgspec.Struct):
+    """One chart's x axis: its title, and the configs along it."""
+
     axis: str
     configs: list[str]
     doses: list[float] | None = None  # one a config, rising
@@ -17,13 +19,11 @@ class Chart(msgspec.Struct):
 
 def _curves(configs: Sequence[Config]) -> list[Chart]:
     """A series is two or more configs that differ in one step's dose. It starts from the config without that step."""
-    series = defaultdict(list)
-    for config in configs:
-        for place, step in enumerate(steps := config.degradations):
-            series[place, step.kind, steps[:place] + steps[place + 1 :]].append(config)
-    curves = []
-    for (place, kind, other_steps), members in series.items():
-        points = {config.degradations[place].dose: config.name for config in reversed(members)}
+    by_name, curves = {config.name: config for config in configs}, []
+    # Of two configs with the same steps, the first is drawn.
+    for family, points in families({config.name: config.degradations for config in reversed(configs)}).items():
+        place, kind, other_steps = len(family.before), family.kind, family.before + family.after
+        members = [by_name[name] for name in reversed(points.values())]
         if len(points) < 2:
             continue
         if base := next((config for config in configs if config.degradations == other_steps), None):
@@ -32,7 +32,7 @@ def _curves(configs: Sequence[Config]) -> list[Chart]:
         terms = members[0].name.split("+")
         terms[place] = f"{kind} ({unit})" if unit else kind
         curves.append(Chart(" + ".join(terms), [points[dose] for dose in sorted(points)], sorted(points)))
-    return curves
+    return sorted(curves, key=lambda curve: list(by_name).index(curve.configs[-1]))
 
 
 def charts_of(configs: Sequence[Config]) -> list[Chart]:

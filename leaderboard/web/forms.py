@@ -40,6 +40,7 @@ class Upload(Declared, frozen=True, forbid_unknown_fields=True):
 
     @property
     def declared(self) -> Declared:
+        """The fields that say how the file is written."""
         return Declared(*(getattr(self, field) for field in Declared.__struct_fields__))
 
 

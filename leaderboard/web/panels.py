@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from textrbl_ds.eval.comparison import MIN_VIDEOS, Difference, video_counts
+from textrbl_ds.eval.comparison import Difference, video_counts
 from textrbl_ds.eval.reporting import tables
 from textrbl_ds.eval.reporting.tables import shown
 from textrbl_ds.eval.results import Evaluation
@@ -14,11 +14,15 @@ from textrbl_ds.leaderboard.ranking import ALL, MEAN, METRICS, Row, View, percen
 
 
 class Grid(msgspec.Struct):
+    """A table of text in a panel."""
+
     lines: list[list[str]]  # the first is the header
     needed: int  # columns; a narrow screen drops the rest
 
 
 class Panel(msgspec.Struct):
+    """A heading, then the preface, the grids and the remarks."""
+
     title: str
     preface: str = ""
     grids: list[Grid] = []
@@ -28,6 +32,8 @@ class Panel(msgspec.Struct):
 
 
 class Contender(NamedTuple):
+    """An entry's row in the present view, and all its scores."""
+
     row: Row
     result: Evaluation | None  # None while it is being scored, or if it cannot be
 
@@ -72,12 +78,7 @@ def _verdict(pair: Sequence[Contender], test: Difference | None, view: View, vid
         return f"No verdict: {lacking[0]} has no {metric.title} in {where}."
     if test is None:
         return f"No verdict: {metric.title} has no paired test."
-    if test.better:
-        winner, loser = names if test.better == "a" else names[::-1]
-        return f"{winner} is better than {loser} (p = {test.p_value:.3g})."
-    if videos < MIN_VIDEOS:
-        return f"No verdict: it takes {MIN_VIDEOS} videos to tell two models apart, and this view has {videos}."
-    return f"The difference between {names[0]} and {names[1]} is within chance (p = {test.p_value:.3g})."
+    return test.verdict(names, videos)
 
 
 def comparison_panel(pair: Sequence[Contender], view: View, labels: ServedLabels) -> Panel:

@@ -5,6 +5,8 @@ import { keyOf } from "./memory.js";
 import { $, figure, redraw } from "./parts.js";
 
 const PAGE = 50;
+const BY_NAME = new Intl.Collator(undefined, { numeric: true });
+const LOCAL_TIME = new Intl.DateTimeFormat(undefined, { dateStyle: "short", timeStyle: "medium" });
 let shown = PAGE;
 
 export const showMore = () => (shown += 4 * PAGE);
@@ -14,7 +16,7 @@ function columns({ view, metrics, configs, rows }) {
   const { title, sign } = metrics[view.metric];
   const number = (key, title, value, style, best = -sign) => ({ key, title, value, style, best, cell: (row) => figure(value(row)) });
   const interval = { ...number("interval", "95% interval", (row) => row.interval?.[0], "muted wide"), cell: (row) => row.interval?.map(figure).join(" to ") };
-  const day = (row) => make("time", { datetime: row.submitted, title: new Date(row.submitted).toLocaleString() }, row.submitted.slice(0, 10));
+  const day = (row) => make("time", { datetime: row.submitted, title: LOCAL_TIME.format(new Date(row.submitted)) }, row.submitted.slice(0, 10));
   return [
     { key: "rank", title: "#", value: (row) => row.rank, best: 1, cell: (row) => String(row.rank ?? "–") },
     { key: "name", title: "Entry", value: (row) => row.name, best: 1, cell: nameCell, style: "left name" },
@@ -49,10 +51,10 @@ const plain = (text) => text.normalize("NFKC").toLowerCase();
 export function visibleRows(board) {
   const words = plain(current().search).match(/[^\s+,]+/g) ?? [];
   const { column, sign } = sorting(columns(board));
-  const compare = (a, b) => (typeof a === "string" ? a.localeCompare(b, undefined, { numeric: column.key === "name" }) : a - b);
+  const compare = (a, b) => (column.key === "name" ? BY_NAME.compare(a, b) : (a > b) - (a < b));
   const order = (a, b) => (a == null || b == null ? (a == null) - (b == null) : sign * compare(a, b));
   const matches = (row, text = plain(`${row.name} ${row.training_data}`)) => words.every((word) => text.includes(word) || row.id === word);
-  return board.rows.filter((row) => matches(row)).sort((a, b) => order(column.value(a), column.value(b)));
+  return board.rows.filter((row) => !words.length || matches(row)).sort((a, b) => order(column.value(a), column.value(b)));
 }
 
 function tick(id) {
@@ -69,8 +71,9 @@ export function drawRanks(board, rows) {
     const direction = sorted.column.key === key && (sorted.sign > 0 ? "ascending" : "descending");
     return make("th", { class: style, "aria-sort": direction }, make("button", { onclick, "data-focus": key }, title));
   };
+  const compared = ticked();
   const checkbox = ({ id, name }) =>
-    make("input", { type: "checkbox", checked: ticked().includes(id), "aria-label": `Compare ${name}`, "data-focus": `tick ${id}`, onchange: () => tick(id) });
+    make("input", { type: "checkbox", checked: compared.includes(id), "aria-label": `Compare ${name}`, "data-focus": `tick ${id}`, onchange: () => tick(id) });
   const line = (row) => make("tr", {}, all.map((column) => make("td", { class: column.style }, column.cell(row))), make("td", {}, checkbox(row)));
   redraw($("#ranks thead"), make("tr", {}, all.map(heading), make("th", { class: "tick" }, "Compare")));
   redraw($("#ranks tbody"), rows.slice(0, shown).map(line));

@@ -1,6 +1,7 @@
 """`Snapshots`: all that the page shows, in one answer, so that no two parts of it are from different labels."""
 
-from typing import Annotated
+from functools import lru_cache
+from typing import Annotated, NamedTuple
 
 import msgspec
 
@@ -16,11 +17,16 @@ from textrbl_ds.leaderboard.ranking import METRICS, Row, View, percent
 from textrbl_ds.leaderboard.web import panels, texts
 from textrbl_ds.leaderboard.web.charts import charts_of
 
+_KEPT_TABLES = 16
+
 
 class Query(msgspec.Struct):
+    """What the page asks for."""
+
     view: View = View()
     ids: Annotated[list[str], msgspec.Meta(max_length=2)] = []  # one entry to show, or two to compare
     seen: str | None = None  # the revision of the answer that the page has to this query
+    rows_seen: str | None = None  # the revision of the rows that it has for this view; they are not sent again
 
 
 def _shown_row(row: Row) -> dict[str, object]:
@@ -45,17 +51,31 @@ def _shown_row(row: Row) -> dict[str, object]:
     }
 
 
+class _Table(NamedTuple):
+    """One view's ranking."""
+
+    rows: dict[str, Row]  # by ID
+    encoded: msgspec.Raw  # as the page shows them
+
+
 class Snapshots:
     """`folder` is what visitors give `load_dataset` if the dataset is not on the Hub."""
 
     def __init__(self, board: Board, about: About, folder: str) -> None:
         self._board, self._about, self._folder = board, about, folder
         self._described: tuple[ServedLabels, dict[str, object]] | None = None
+        self._table = lru_cache(_KEPT_TABLES)(self._ranked)
+
+    def _ranked(self, view: View, labels: ServedLabels, revision: str | None) -> _Table:
+        """The store's `revision` only tells the kept tables apart."""
+        rows = self._board.rows(view, labels)
+        return _Table({row.entry.id: row for row in rows}, msgspec.Raw(msgspec.json.encode([*map(_shown_row, rows)])))
 
     def _description(self, labels: ServedLabels) -> dict[str, object]:
         """What changes only with the labels."""
         if (kept := self._described) and kept[0] is labels:
             return kept[1]
+        self._table.cache_clear()  # or it would keep the old labels in memory
         share = labels.truth.boxes.model_share()
         metrics = {
             name: {
@@ -86,8 +106,7 @@ class Snapshots:
         self._described = labels, description
         return description
 
-    def _panel(self, ids: list[str], rows: list[Row], view: View, labels: ServedLabels) -> panels.Panel | None:
-        listed = {row.entry.id: row for row in rows}
+    def _panel(self, ids: list[str], listed: dict[str, Row], view: View, labels: ServedLabels) -> panels.Panel | None:
         if missing := [entry_id for entry_id in ids if entry_id not in listed]:
             return panels.Panel(f"Entry {missing[0]} is not on the board.", "It may have been withdrawn.")
         result_of, fingerprint = self._board.store.result, labels.truth.fingerprint
@@ -109,12 +128,12 @@ class Snapshots:
                 raise InputError("These labels have no transcripts.")
         except InputError as error:
             view, problem = View(), f"{error} This is the default view."
-        rows = self._board.rows(view, labels)
-        return self._description(labels) | {
+        description, table = self._description(labels), self._table(view, labels, revision)
+        return description | {
             "revision": revision,
             "view": view,
             "scope": view.scope,
             "problem": problem,
-            "rows": [*map(_shown_row, rows)],
-            "panel": self._panel(query.ids, rows, view, labels),
+            "rows": None if revision and query.rows_seen == revision else table.encoded,
+            "panel": self._panel(query.ids, table.rows, view, labels),
         }
