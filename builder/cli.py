@@ -1,6 +1,5 @@
 """The commands that make a dataset."""
 
-import re
 from collections import Counter
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -35,12 +34,6 @@ def _kept(default: str, help: str, metavar: str | None = None) -> Any:
     )
 
 
-def _size(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"(\d{1,5})[xX×](\d{1,5})", text)):
-        raise InputError(f"--size is {text!r}; write it as WIDTHxHEIGHT, such as 1280x720.")
-    return int(match[1]), int(match[2])
-
-
 @app.command(rich_help_panel=PANEL)
 def sample(
     clips: Annotated[Path, typer.Argument(metavar="CLIPS", help="The folder to write.")],
@@ -68,7 +61,7 @@ def sample(
             videos,
             seed,
             frames=frames,
-            size=_size(size) if size else None,
+            size=terminal.frame_size(size) if size else None,
             easy=easy,
             photos=photos,
             captions=captions,

@@ -1,21 +1,13 @@
 """The core's one command."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from textrbl_ds._util import terminal
-from textrbl_ds.errors import InputError
 
 app = typer.Typer()
-
-
-def _size(text: str) -> tuple[int, int]:
-    if not (match := re.fullmatch(r"([1-9][0-9]{0,5})x([1-9][0-9]{0,5})", text.lower())):
-        raise InputError(f"--size is {text!r}. Give the width and height in pixels, as in 1280x720.")
-    return int(match[1]), int(match[2])
 
 
 @app.command(rich_help_panel="Exchange")
@@ -43,7 +35,8 @@ def convert(
     """Convert a label file to another format."""
     from textrbl_ds.formats import conversion
 
-    boxes = conversion.convert(source, out, format, source_format=source_format, size=_size(size) if size else None)
+    frame_size = terminal.frame_size(size) if size else None
+    boxes = conversion.convert(source, out, format, source_format=source_format, size=frame_size)
     if as_json:
         terminal.print_json({"out": out, "format": format, "records": len(boxes), "videos": boxes.videos})
     else:

@@ -1,6 +1,7 @@
 """What every command shares: results on standard output, progress and notes on standard error."""
 
 import logging
+import re
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -40,6 +41,13 @@ def dataset_unless(dataset: str | None, instead: object, option: str) -> str:
     if dataset is not None and instead is not None:
         raise InputError(f"Give --dataset or {option}, not both.")
     return dataset or DEFAULT_FOLDER
+
+
+def frame_size(text: str) -> tuple[int, int]:
+    """The width and height that `--size` gives."""
+    if not (match := re.fullmatch(r"([1-9][0-9]{0,5})[x×]([1-9][0-9]{0,5})", text.lower())):
+        raise InputError(f"--size is {text!r}. Give the width and height in pixels, as in 1280x720.")
+    return int(match[1]), int(match[2])
 
 
 def say(text: str) -> None:
