@@ -8,14 +8,13 @@
 """
 
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import datasets
-import pyarrow.parquet as pq
 
 from textrbl_ds._util.files import PathLike
 from textrbl_ds.dataset import Dataset, schema
+from textrbl_ds.dataset.images import parquet_file
 from textrbl_ds.dataset.loading import content_hash
 from textrbl_ds.defaults import DEFAULT_FOLDER, RAW
 
@@ -40,8 +39,7 @@ class TextRBL(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
 
     def _generate_examples(self, split: str) -> Iterator[tuple[int, dict[str, Any]]]:
         for video in self.source.videos(split):
-            path: Path = self.source.file(video.files[self.config.name].path)
-            with pq.ParquetFile(path) as file:
+            with parquet_file(self.source.rows_file(video, self.config.name)) as file:
                 for group in range(file.num_row_groups):
                     for row in file.read_row_group(group).to_pylist():
                         yield row["image_id"], row

@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
+from textrbl_ds._util.arrays import Array, Ints
 from textrbl_ds._util.files import PathLike
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.dataset import Dataset
-from textrbl_ds.dataset.images import RowGroup
+from textrbl_ds.dataset.image_index import ImageIndex
 from textrbl_ds.dataset.manifest import VideoEntry
 from textrbl_ds.defaults import DEFAULT_FOLDER, RAW
 from textrbl_ds.errors import InputError
@@ -31,8 +32,7 @@ class _Frames(torch.utils.data.Dataset[Any], ABC):
         self.source, self._transform, self.epoch = Dataset(dataset), transform, 0
         self._videos = self.source.videos(split)
         self._starts = [0, *accumulate(len(video.frames) for video in self._videos)]
-        # The row group last read of each config, since frames are often asked for in order.
-        self._held: dict[str, tuple[str, RowGroup]] = {}
+        self._indexes: dict[tuple[str, str], ImageIndex] = {}  # by video and config
 
     def __len__(self) -> int:
         return self._starts[-1]
@@ -45,21 +45,41 @@ class _Frames(torch.utils.data.Dataset[Any], ABC):
         """Before the transform."""
 
     def set_epoch(self, epoch: int) -> None:
+        """Call it before each epoch, so that the configs' turns and the crops differ from the last one's."""
         self.epoch = epoch
 
     def place(self, index: int) -> tuple[VideoEntry, int]:
+        """An item's video and frame number."""
         index = range(len(self))[index]
         number = bisect_right(self._starts, index) - 1
         return self._videos[number], self._videos[number].start + index - self._starts[number]
 
     def image(self, entry: VideoEntry, frame: int, config: str) -> torch.Tensor:
         """`[RGB, row, column]` bytes."""
-        video, group = self._held.get(config, ("", None))
-        if group is None or video != entry.video_id or frame not in group.frames:
-            group = next(self.source.row_groups(entry, config, range(frame, frame + 1)))
-            self._held[config] = entry.video_id, group
-        rgb = EncodedFrame(group.image(frame).data).rgb
-        return torch.from_numpy(rgb if rgb.flags.writeable else rgb.copy()).permute(2, 0, 1)
+        if (key := (entry.video_id, config)) not in self._indexes:
+            self._indexes[key] = ImageIndex(self.source.rows_file(entry, config), entry.start)
+        rgb = EncodedFrame(self._indexes[key].image(frame)).rgb
+        return torch.from_numpy((rgb if rgb.flags.writeable else rgb.copy()).transpose(2, 0, 1))
+
+    def _by_item(self, boxes: Boxes) -> tuple[Boxes, Ints]:
+        """A split's boxes in the items' order, and the row at which each item's begin; one more entry ends the last."""
+        frame_zero = {video.video_id: first - video.start for video, first in zip(self._videos, self._starts)}
+        items = boxes.video_numbers(frame_zero) + boxes.frame
+        order = np.argsort(items, kind="stable")
+        return boxes[order], np.searchsorted(items[order], np.arange(len(self) + 1))
+
+    def _rows(self, first_rows: Ints, index: int) -> slice:
+        index = range(len(self))[index]
+        return slice(first_rows[index], first_rows[index + 1])
+
+
+def _tensor_columns(boxes: Boxes) -> dict[str, Array]:
+    return {
+        "boxes": boxes.bbox.astype(np.float32),
+        "quads": boxes.outlines.astype(np.float32),
+        "instance_ids": boxes.instance_id,
+        "ignore": boxes.ignore,
+    }
 
 
 class TextFrames(_Frames):
@@ -82,20 +102,17 @@ class TextFrames(_Frames):
         super().__init__(split, dataset, transform)
         self._configs = self.source.manifest.config_names if config == "mix" else (self.source.config(config).name,)
         labels = self.source.labels(split)
-        self._labels = {
-            name: dict(self.source.in_config(labels[~labels.outside], name).by_video()) for name in self._configs
-        }
+        labels, self._first_rows = self._by_item(labels[~labels.outside])
+        self._texts = labels.text
+        self._columns = {name: _tensor_columns(self.source.in_config(labels, name)) for name in self._configs}
 
     def item(self, index: int) -> Item:
         (entry, frame), config = self.place(index), self._configs[(index + self.epoch) % len(self._configs)]
-        boxes = self._labels[config].get(entry.video_id, Boxes.empty()).between(range(frame, frame + 1))
+        rows = self._rows(self._first_rows, index)
         return {
             "image": self.image(entry, frame, config),
-            "boxes": torch.tensor(boxes.bbox, dtype=torch.float32),
-            "quads": torch.tensor(boxes.outlines, dtype=torch.float32),
-            "instance_ids": torch.tensor(boxes.instance_id),
-            "ignore": torch.tensor(boxes.ignore),
-            "texts": boxes.text.tolist(),
+            **{name: torch.from_numpy(column[rows].copy()) for name, column in self._columns[config].items()},
+            "texts": self._texts[rows].tolist(),
             "video_id": entry.video_id,
             "frame": frame,
             "config": config,
@@ -126,12 +143,12 @@ class PairedFrames(_Frames):
             if not 0 < crop <= most or crop % self._config.scale:
                 raise InputError(f"crop is {crop}; it must be a multiple of {self._config.scale}, and at most {most}.")
             labels = self.source.labels(split, quads=False)
-            self._labels = dict(labels[labels.scored].by_video())
+            self._scored, self._first_rows = self._by_item(labels[labels.scored])
 
     def _corner(self, index: int, crop: int) -> list[int]:
         """The crop's left and top in the pixels of `input`. It holds the whole box, or lies within a larger one."""
-        (entry, frame), random = self.place(index), np.random.default_rng([self.epoch, index % len(self)])
-        boxes = self._labels.get(entry.video_id, Boxes.empty()).between(range(frame, frame + 1)).bbox
+        entry, random = self.place(index)[0], np.random.default_rng([self.epoch, index % len(self)])
+        boxes = self._scored.bbox[self._rows(self._first_rows, index)]
         box = random.choice(boxes) if len(boxes) else np.array([0, 0, *entry.size])
         corner = (box[:2] + random.random(2) * (box[2:] - crop)) / self._config.scale
         furthest = np.array(self._config.size_of(entry.size)) - crop // self._config.scale

@@ -51,7 +51,7 @@ def _without_labels(dataset: Dataset, entry: VideoEntry, stage: Path) -> VideoEn
         path.parent.mkdir(parents=True, exist_ok=True)
     # Difficulty is a count of instances, and the recipe a hash of the label file.
     bare = msgspec.structs.replace(entry, difficulty=None, instances=0, boxes=0, lost_boxes=0, recipe="")
-    timestamps = [0.0] * entry.start + stored_timestamps(dataset.file(entry.files[RAW].path))
+    timestamps = [0.0] * entry.start + stored_timestamps(dataset.rows_file(entry, RAW))
     images = ([image.data for image in row] for row in zip(*(dataset.images(entry, name) for name in dataset.configs)))
     nothing, version = StoredLabels(Boxes.empty()), dataset.manifest.format_version
     written = write_rows(paths, bare, images, timestamps, lambda frames: nothing, lambda steps: None, version)

@@ -6,7 +6,6 @@ from itertools import chain
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from textrbl_ds import geometry
 from textrbl_ds._util import parallel
@@ -18,10 +17,12 @@ from textrbl_ds.builder.pipeline import footage
 from textrbl_ds.builder.pipeline.output_folder import SIGNATURES
 from textrbl_ds.builder.pipeline.rows import objects_of
 from textrbl_ds.dataset import Dataset
+from textrbl_ds.dataset.images import images_in, parquet_file
 from textrbl_ds.dataset.label_files import StoredLabels
 from textrbl_ds.dataset.manifest import StoredFile, VideoEntry, image_ids
 from textrbl_ds.defaults import DEFAULT_FOLDER, RAW
 from textrbl_ds.errors import InputError
+from textrbl_ds.video.frames import EncodedFrame
 
 
 @dataclass(frozen=True)
@@ -60,8 +61,9 @@ def _row_problems(dataset: Dataset, entry: VideoEntry, stored_labels: StoredLabe
     yield from _label_problems(entry, labels)
     expected = {"frame": list(entry.frames), "image_id": image_ids(entry.video_id, np.array(entry.frames)).tolist()}
     for config, file in entry.files.items():
-        with pq.ParquetFile(dataset.file(file.path)) as stored:
+        with parquet_file(dataset.file(file.path)) as stored:
             rows = stored.read([*expected, "width", "height", "timestamp", "objects"], use_threads=False)
+            first_image = next(images_in(stored, entry.start, entry.frames)).data
         size = dataset.configs[config].size_of(entry.size)
         for name, values in (expected | {"width": [size[0]] * len(rows), "height": [size[1]] * len(rows)}).items():
             if rows[name].to_pylist() != values:
@@ -70,7 +72,7 @@ def _row_problems(dataset: Dataset, entry: VideoEntry, stored_labels: StoredLabe
         objects = objects_of(dataset.in_config(labels, config), smear, entry.frames, version)
         if not rows["objects"].equals(pa.chunked_array([objects])):
             yield f"{file.path} has other boxes than labels/{entry.split}.parquet."
-        if next(dataset.frames(entry, config)).size != size:
+        if EncodedFrame(first_image).size != size:
             yield f"{file.path} has images of another size than its rows say."
         moments.add(tuple(rows["timestamp"].to_pylist()))
     if len(moments) > 1:
@@ -82,7 +84,7 @@ def find_same_footage(dataset: Dataset, entries: Sequence[VideoEntry]) -> set[fo
 
     def signature(entry: VideoEntry) -> Array:
         kept = footage.read_signature(dataset.folder / SIGNATURES / footage.Stretch.of(entry).file_name)
-        return footage.stored_signature(entry, dataset.file(entry.files[RAW].path)) if kept is None else kept
+        return footage.stored_signature(entry, dataset.rows_file(entry, RAW)) if kept is None else kept
 
     signatures = dict(zip(map(footage.Stretch.of, entries), parallel.each(signature, entries)))
     return footage.same_footage(signatures, signatures)

@@ -12,7 +12,7 @@ from textrbl_ds._util.files import PathLike
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.dataset import hub
 from textrbl_ds.dataset.configs import Config
-from textrbl_ds.dataset.images import RowGroup, StoredImage, images_in, row_groups
+from textrbl_ds.dataset.images import StoredImage, stored_images
 from textrbl_ds.dataset.label_files import StoredLabels, read_stored_boxes, read_stored_labels
 from textrbl_ds.dataset.manifest import MANIFEST, SPLITS, VideoEntry, read_manifest
 from textrbl_ds.defaults import DEFAULT_FOLDER
@@ -99,17 +99,17 @@ class Dataset:
 
     def in_config(self, boxes: Boxes, config: str) -> Boxes:
         """Raw `boxes` of this dataset's videos, in the pixels of `config`."""
-        sizes = [self.entries[name].size if name in self.entries else (0, 0) for name in boxes.videos]
-        scale = self.config(config).scale
-        return in_config(boxes, scale, np.array(sizes, dtype=np.int64).reshape(-1, 2) // scale)
+        chosen = self.config(config)
+        sizes = [chosen.size_of(self.entries[name].size) if name in self.entries else (0, 0) for name in boxes.videos]
+        return in_config(boxes, chosen.scale, np.array(sizes, dtype=np.int64).reshape(-1, 2))
 
-    def row_groups(self, entry: VideoEntry, config: str, frames: range) -> Iterator[RowGroup]:
-        """The stored groups of rows that hold any of `frames`."""
-        return row_groups(self.file(entry.files[self.config(config).name].path), entry.start, frames)
+    def rows_file(self, entry: VideoEntry, config: str) -> Path:
+        """The Parquet file that has a video's rows in one config."""
+        return self.file(entry.files[self.config(config).name].path)
 
     def images(self, entry: VideoEntry, config: str, frames: range | None = None) -> Iterator[StoredImage]:
         """The stored JPEG or PNG of each of `frames`, by default all."""
-        return images_in(self.row_groups(entry, config, frames or entry.frames), frames or entry.frames)
+        return stored_images(self.rows_file(entry, config), entry.start, frames or entry.frames)
 
     def frames(self, entry: VideoEntry, config: str, frames: range | None = None) -> Iterator[Frame]:
         """`images`, each decoded when its pixels are asked for."""

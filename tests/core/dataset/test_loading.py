@@ -97,3 +97,24 @@ def test_a_transform_and_aligned_crops_around_text(dataset):
     before = crops[0]["window"]
     crops.set_epoch(1)
     assert crops[0]["window"] != before
+
+
+def test_shuffled_items_are_the_rows_of_load():
+    pytest.importorskip("torch")
+    from textrbl_ds.torch_data import TextFrames
+
+    for name, frames in (("a", (2, 2, 5)), ("b", (1, 4))):
+        clip(name, seed=len(frames))
+        boxes = [{"frame": n, "bbox": [8 * k, 60, 80, 24], "text": f"{name}{k}"} for k, n in enumerate(frames)]
+        write_json(f"clips/{name}.json", [box | {"keyframe": False} for box in boxes])
+    build("clips", configs="lr4x", split="train")
+    items, rows = TextFrames("lr4x"), load("lr4x", "train")
+    for index in np.random.default_rng(0).permutation(len(rows)).tolist():
+        item, row = items[index - len(rows)], rows[index]
+        assert (item["video_id"], item["frame"], item["texts"]) == (
+            row["video_id"],
+            row["frame"],
+            row["objects"]["text"],
+        )
+        assert item["boxes"].tolist() == row["objects"]["bbox"] and item["quads"].tolist() == row["objects"]["quad"]
+        assert (item["image"].permute(1, 2, 0).numpy() == np.asarray(row["image"])).all()
