@@ -24,8 +24,10 @@ class Picture:
     shot: int  # the first frame of its shot, as far as that was read
     change: float  # grey levels by which it differs from the frame before, on average, as filmed
     channels: Lazy[Channels]
+    jpeg: bytes | None = None  # as in `Frame`, until a degradation changes it
 
     def with_channels(self, make: Callable[[], Channels]) -> "Picture":
+        """The same moment, with the pixels that `make` will give."""
         return Picture(self.index, self.timestamp, self.shot, self.change, Lazy(make))
 
 

@@ -50,7 +50,7 @@ def pictures_of(frames: Iterable[Frame], ycbcr: bool, cuts: list[int]) -> Iterat
         previous, chroma_size = frame, chroma_size or channels[1].shape[::-1]
         if channels[1].shape[::-1] != chroma_size:  # the footage changed its chroma subsampling
             channels[1:] = [as_pixels(cv2.resize(channel, chroma_size)) for channel in channels[1:]]
-        yield Picture(frame.index, frame.timestamp, shot, float(change), Lazy.of(channels))
+        yield Picture(frame.index, frame.timestamp, shot, float(change), Lazy.of(channels), frame.jpeg)
 
 
 def through(

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from threading import Event
 
+from textrbl_ds._util.arrays import reuse_freed_memory
 from textrbl_ds.builder.pipeline import video_job
 from textrbl_ds.builder.pipeline.video_job import Job, JobResult
 from textrbl_ds.errors import InputError
@@ -36,8 +37,11 @@ def _opencv_in_one_thread() -> Iterator[None]:
 
 def run_locally(jobs: Sequence[Job], workers: int, advance: Callable[[int], None]) -> list[Outcome]:
     """Each video has a thread that decodes and tracks; all share the threads that encode."""
+    reuse_freed_memory()
     stopped = Event()
     at_once = max(1, min(workers, len(jobs), MAX_VIDEOS_AT_ONCE))
+    # Frames of one video in the encoders' hands: enough that none waits, and few enough to stay in the cache.
+    ahead = 2 * (workers - 1) // at_once + 2 if workers > 1 else 0
     share_decoders([(job.video, job.entry.frames) for job in jobs if job.video], workers, at_once)
 
     def step(frames: int) -> None:
@@ -47,7 +51,7 @@ def run_locally(jobs: Sequence[Job], workers: int, advance: Callable[[int], None
 
     def run(job: Job) -> Outcome:
         try:
-            return video_job.run(job, encoders, ahead=4 * (workers - 1) // at_once + 2 * (workers > 1), advance=step)
+            return video_job.run(job, encoders, ahead, step)
         except InputError as error:
             return error
 

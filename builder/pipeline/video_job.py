@@ -22,7 +22,7 @@ from textrbl_ds.dataset.label_files import StoredLabels
 from textrbl_ds.dataset.manifest import Labelling, VideoEntry
 from textrbl_ds.defaults import RAW
 from textrbl_ds.video.base import DamagedVideoError, Video
-from textrbl_ds.video.frames import EncodedFrame, Frame, is_plain_jpeg
+from textrbl_ds.video.frames import EncodedFrame, Frame
 
 LABELS, SHEET, SIGNATURE, RESULT = "labels.parquet", "review.jpg", "signature.npy", "result.json"
 
@@ -99,19 +99,17 @@ class _Run:
                 raise
 
     def _new_images(self, video: Video, stack: ExitStack, pool: Executor, ahead: int) -> Iterator[dict[str, bytes]]:
-        needed, configs, own_bytes = self.tracking.begin(), self.job.encoded, {}
+        needed, configs = self.tracking.begin(), self.job.encoded
         first = max(self.frames.start - self.reach, 0)
         decoded = stack.enter_context(video.frames_ahead(min(first, needed.start), self.frames.stop + self.reach))
         # Imported while the first frames decode.
         from textrbl_ds.builder.degradations.chains import pictures_of
         from textrbl_ds.builder.pipeline.encoding import encode
 
-        if configs[0].name == RAW and len(configs) > 1 and self.setting.ycbcr and is_plain_jpeg(video.path):
-            configs, own_bytes = configs[1:], {RAW: video.path.read_bytes()}
         frames = (frame for frame in self.tracking.feed(self._noted(decoded)) if frame.index >= first)
         pictures, quality = pictures_of(frames, self.setting.ycbcr, self.cuts), self.job.recipe.parameters.quality
         made = encode(pictures, self.frames, configs, self.setting, quality, pool, ahead)
-        return (own_bytes | {config.name: image for config, image in zip(configs, images)} for images in made)
+        return ({config.name: image for config, image in zip(configs, images)} for images in made)
 
     def images(self, stack: ExitStack, pool: Executor, ahead: int) -> Iterator[list[bytes]]:
         """For each frame, an image for each config that is written."""

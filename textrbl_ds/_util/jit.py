@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import TypeVar, cast
 
 import numba
 import platformdirs
-from numba.core import event
+from numba.core import caching, event
+from numba.core.runtime import rtsys
 
 _Function = TypeVar("_Function", bound=Callable[..., object])
 
@@ -43,12 +45,24 @@ def _cache_folder(source: Path) -> str:
     return str(Path(root) / sha256(repr(stamps).encode()).hexdigest()[:16])
 
 
+class _QuickCache(caching.FunctionCache):  # type: ignore[misc]
+    """Numba's own first loads its whole compiler, and SciPy, which takes 0.3 s. Machine code needs only the runtime."""
+
+    def load_overload(self, sig: object, target_context: object) -> object:
+        rtsys.initialize(target_context)
+        with suppress(OSError):  # it is then compiled
+            return self._load_overload(sig, target_context)
+        return None
+
+
 def kernel(function: _Function) -> _Function:
     """Compiled on first use and kept in the user's cache; it runs without the GIL, and may reorder sums to use SIMD."""
     ours, users = _cache_folder(Path(function.__code__.co_filename).parent), numba.config.CACHE_DIR
     # Numba reads the setting as it decorates, so the user's own functions keep their place.
     numba.config.CACHE_DIR = ours
     try:
-        return cast(_Function, numba.njit(cache=True, nogil=True, fastmath=True, error_model="numpy")(function))
+        compiled = numba.njit(nogil=True, fastmath=True, error_model="numpy")(function)
+        compiled._cache = _QuickCache(function)
     finally:
         numba.config.CACHE_DIR = users
+    return cast(_Function, compiled)

@@ -78,14 +78,18 @@ def in_order(pool: Executor, function: Callable[[_In], _Out], items: Iterable[_I
 
 
 @contextmanager
-def read_ahead(items: Iterator[_Out], count: int) -> Iterator[Iterator[_Out]]:
-    """`items`, none of them None, which a thread takes from now on and up to `count` before they are asked for."""
+def read_ahead(items: Iterator[_Out], count: int, at_first: int = 0) -> Iterator[Iterator[_Out]]:
+    """`items`, none of them None, which a thread takes from now on and up to `count` before they are asked for.
+
+    It takes `at_first` at once, if that is more.
+    """
     pool = ThreadPoolExecutor(1)
-    pending = deque(pool.submit(next, items, None) for _ in range(count))
+    pending = deque(pool.submit(next, items, None) for _ in range(max(count, at_first)))
 
     def taken() -> Iterator[_Out]:
         while (item := pending.popleft().result()) is not None:
-            pending.append(pool.submit(next, items, None))
+            if len(pending) < count:
+                pending.append(pool.submit(next, items, None))
             yield item
 
     try:

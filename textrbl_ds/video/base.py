@@ -17,8 +17,9 @@ DEFAULT_FPS = 30.0  # of footage that states none
 MAX_DECODER_THREADS = 8
 REVERSE_BUFFER_BYTES = 250_000_000
 MIN_STRETCH = 8
-# What is decoded before it is asked for: enough to keep a core busy while the kernels load.
-AHEAD_FRAMES, AHEAD_PIXELS = 24, 50_000_000
+# What is decoded before the first frame is asked for: enough to keep a core busy while the kernels load.
+FIRST_FRAMES, FIRST_PIXELS = 24, 50_000_000
+AHEAD_FRAMES = 4  # after that: few enough to be still in the processor's cache when they are used
 
 
 class DamagedVideoError(InputError):
@@ -58,8 +59,8 @@ class Video(ABC):
 
     def frames_ahead(self, start: int, stop: int) -> AbstractContextManager[Iterator[Frame]]:
         """`frames`, decoded from now on while the caller works."""
-        count = min(AHEAD_FRAMES, AHEAD_PIXELS // (self.size[0] * self.size[1])) // self.sharers
-        return parallel.read_ahead(self.frames(start, stop), max(2, count))
+        at_first = max(2, min(FIRST_FRAMES, FIRST_PIXELS // (self.size[0] * self.size[1])) // self.sharers)
+        return parallel.read_ahead(self.frames(start, stop), min(AHEAD_FRAMES, at_first), at_first)
 
     def stretch_before(self, stop: int) -> int:
         """The first of the frames before `stop` that are best decoded and held together."""

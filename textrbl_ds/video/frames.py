@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import Path
 from typing import IO, TYPE_CHECKING
 
@@ -74,6 +74,8 @@ class Orientation:
 class Frame:
     """A frame held as RGB."""
 
+    jpeg: bytes | None = None  # the file that it was read from, if every reader takes that the same way
+
     def __init__(self, rgb: Pixels, index: int = 0, timestamp: float = 0.0) -> None:
         self._rgb, self.index, self.timestamp = rgb, index, timestamp
         self.size: Size = (rgb.shape[1], rgb.shape[0])
@@ -133,22 +135,31 @@ class EncodedFrame(Frame):
     """A dataset's JPEG or PNG. A tracker needs only its brightness, which decodes in half the time."""
 
     def __init__(self, image: bytes, index: int = 0, timestamp: float = 0.0) -> None:
+        self._image, self.index, self.timestamp = image, index, timestamp
+        self._is_jpeg = image.startswith(b"\xff\xd8")
+
+    def _decoded_jpeg(self, colorspace: str) -> Pixels:
         import simplejpeg
 
         # A photograph keeps its bytes, and with them the harmless oddities that cameras write.
-        self._decode = partial(simplejpeg.decode_jpeg, image, strict=False)
-        self._image, self.index, self.timestamp = image, index, timestamp
-        self._is_jpeg = image.startswith(b"\xff\xd8")
-        height, width, *_ = simplejpeg.decode_jpeg_header(image, strict=False) if self._is_jpeg else self.rgb.shape
-        self.size = width, height
+        return np.asarray(simplejpeg.decode_jpeg(self._image, colorspace, strict=False))
+
+    @cached_property
+    def size(self) -> Size:  # type: ignore[override]
+        import simplejpeg
+
+        height, width, *_ = (
+            simplejpeg.decode_jpeg_header(self._image, strict=False) if self._is_jpeg else self.rgb.shape
+        )
+        return width, height
 
     @cached_property
     def rgb(self) -> Pixels:
-        return np.asarray(self._decode()) if self._is_jpeg else read_image(io.BytesIO(self._image))
+        return self._decoded_jpeg("RGB") if self._is_jpeg else read_image(io.BytesIO(self._image))
 
     @cached_property
     def grey(self) -> Pixels:
-        return np.asarray(self._decode("GRAY"))[..., 0] if self._is_jpeg else super().grey
+        return self._decoded_jpeg("GRAY")[..., 0] if self._is_jpeg else super().grey
 
 
 class DecodedFrame(Frame):
@@ -206,12 +217,12 @@ class DecodedFrame(Frame):
 class _JpegFrame(DecodedFrame):
     """A JPEG file as its own planes, which is all that tracking and JPEG output need, at half the cost of RGB."""
 
-    def __init__(self, path: Path, index: int, timestamp: float) -> None:
+    def __init__(self, path: Path, jpeg: bytes, index: int, timestamp: float) -> None:
         import av
 
         decoder = av.CodecContext.create("mjpeg", "r")
         decoder.thread_count, decoder.options = 1, {"err_detect": "explode"}
-        (frame,) = decoder.decode(av.Packet(path.read_bytes()))
+        (frame,) = decoder.decode(av.Packet(jpeg))
         super().__init__(frame, index, timestamp, Orientation())
         self._path = path
 
@@ -220,7 +231,7 @@ class _JpegFrame(DecodedFrame):
         return read_image(self._path)
 
 
-def is_plain_jpeg(path: Path) -> bool:
+def _is_plain_jpeg(path: Path) -> bool:
     """Whether it is a colour or grey JPEG with no EXIF turn, so that every reader takes it the same way."""
     from PIL import ExifTags, Image
 
@@ -246,7 +257,12 @@ def read_frame(path: Path, index: int, timestamp: float) -> Frame:
     """One image file of a video."""
     from av import FFmpegError
 
-    if is_plain_jpeg(path):
-        with suppress(FFmpegError, ValueError):
-            return _JpegFrame(path, index, timestamp)
-    return Frame(read_image(path), index, timestamp)
+    if not _is_plain_jpeg(path):
+        return Frame(read_image(path), index, timestamp)
+    jpeg = path.read_bytes()
+    try:
+        frame: Frame = _JpegFrame(path, jpeg, index, timestamp)
+    except (FFmpegError, ValueError):  # Pillow forgives more, and names what it does not
+        frame = Frame(read_image(path), index, timestamp)
+    frame.jpeg = jpeg
+    return frame

@@ -3,7 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from helpers import clip, encode, psnr, street, with_word, write_json
-from PIL import Image
+from PIL import ExifTags, Image
 
 from textrbl_ds import InputError, open_video
 from textrbl_ds.builder import build
@@ -119,6 +119,14 @@ def test_jpeg_frames_of_any_subsampling_are_built_as_pillow_shows_them(options):
     for config in ("raw", "blur", "lr4x"):
         assert psnr(stored("jpeg", config), stored("png", config)) > 36
     assert Dataset("jpeg").labels("test").bbox[-1] == pytest.approx([46, 60, 80, 24], abs=0.5)
+
+
+def test_jpeg_frames_keep_their_bytes_unless_they_need_a_turn():
+    (turned := Image.Exif())[ExifTags.Base.Orientation] = 3
+    files = jpeg_frames([{}, {}, {"exif": turned}])
+    build("clips", configs="raw")
+    images = Dataset().images(Dataset().video("shop"), "raw")
+    assert [image.data == file.read_bytes() for image, file in zip(images, files)] == [True, True, False]
 
 
 def test_a_cut_off_jpeg_frame_is_named():
