@@ -2,7 +2,10 @@
 
 An action is timed from the user's event until the page has nothing left to fetch, save or draw.
 
-python benchmarks/pages.py    (with the `ppocr` models, or a way to download them)
+python benchmarks/pages.py [--full] [FOLDER ...]    (with the `ppocr` models, or a way to download them)
+
+The folders are `small`, `large` and `long`, which has a complete label file of 150,000 boxes. `--full` makes the large
+clips 1,000 frames long, and adds a blank Gradio page.
 """
 
 import os
@@ -16,15 +19,16 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from common import TEXTRBL, Cost, run, scratch, show
+from common import TEXTRBL, run, scratch, show
 from playwright.sync_api import sync_playwright
 
-from textrbl_ds import write_boxes
+from textrbl_ds import Boxes, geometry, write_boxes
 from textrbl_ds.builder.sample.footage import street_take
 from textrbl_ds.video.writing import write_video
 
 # Clips in the folder; and the labelled one's frames, size and kind of street (2 has 9 to 12 lines).
-FOLDERS = {"small": (3, 60, (960, 540), 0), "large": (369, 1000, (1920, 1080), 2)}
+FOLDERS = {"small": (3, 60, (960, 540), 0), "large": (369, 1000 if "--full" in sys.argv else 200, (1920, 1080), 2)}
+LONG_FRAMES, LONG_INSTANCES = 3000, 50
 _WATCH = """
 window.waiting = window.began = 0;
 const plain = window.fetch;
@@ -121,12 +125,8 @@ def labelling(folder, browser, truth):
 
         def draw(bbox):
             zoom, x, y = (float(canvas.get_attribute(f"data-{name}")) for name in ("zoom", "x", "y"))
-            left, top, width, height = bbox * zoom + (
-                canvas.bounding_box()["x"] + x,
-                canvas.bounding_box()["y"] + y,
-                0,
-                0,
-            )
+            place = canvas.bounding_box()
+            left, top, width, height = bbox * zoom + (place["x"] + x, place["y"] + y, 0, 0)
             tab.keyboard.down("Shift")
             tab.mouse.move(left, top)
             tab.mouse.down()
@@ -181,13 +181,41 @@ def labelling(folder, browser, truth):
     return costs, peak
 
 
+def long_file(folder, browser):
+    """Still footage, since only the size of the label file counts here."""
+    write_video(folder / "long.mp4", [np.full((180, 320, 3), 128, np.uint8)] * LONG_FRAMES)
+    frames, ids = np.divmod(np.arange(LONG_FRAMES * LONG_INSTANCES), LONG_INSTANCES)
+    boxes = np.column_stack([ids % 5 * 60, ids // 5 * 17, np.full((len(ids), 2), (50, 12))]).astype(float)
+    boxes = (boxes + np.random.default_rng(0).uniform(1, 2, boxes.shape)).round(2)
+    columns = {"bbox": boxes, "quad": geometry.quads_of(boxes).round(2), "text": np.full(len(ids), "OPEN", object)}
+    write_boxes(Boxes.of(["long"], frames, instance_id=ids, keyframe=frames == 0, **columns), folder / "long.json")
+    with served(browser, folder, *TEXTRBL, "label", ".") as page:
+        key = page.key
+        page.timed("", key("c"))
+        page.timed("Step one frame", *[key("ArrowRight")] * 5)
+        page.timed("Edit a copy", page.click("[data-action=copy]"))
+        page.timed("Correct a box of the copy", *[key("Control+ArrowRight")] * 3)
+        page.timed("Undo the correction", key("Control+z"))
+        page.timed("", key("Enter"))
+        page.timed("Type a letter of a transcript", *map(key, "SHUT"))
+        page.timed("", key("Enter"))
+        page.timed("Open the review list", key("r"))
+        page.timed("", key("Escape"))
+        page.timed("Approve", key("a"))
+        return page.times, page.peak()
+
+
+def measured(folder, browser, size):
+    return long_file(folder, browser) if size == "long" else labelling(folder, browser, prepare_folder(folder, size))
+
+
 def report(title, results):
-    rows = {}
-    for times, peak in results.values():
-        for name, cost in times.items():
-            rows.setdefault(name, []).append(cost if isinstance(cost, Cost) else f"{1e3 * cost:,.0f} ms")
-        rows.setdefault("The server's peak", []).append(f"{peak:.0f} MB")
-    show(title, ["Action", *results], [[name, *cells] for name, cells in rows.items() if name])
+    columns = [
+        {name: f"{1e3 * seconds:,.0f} ms" for name, seconds in times.items()} | {"The server's peak": f"{peak:.0f} MB"}
+        for times, peak in results.values()
+    ]
+    names = dict.fromkeys(name for column in columns for name in column if name)
+    show(title, ["Action", *results], [[name, *(column.get(name, "") for column in columns)] for name in names])
 
 
 @contextmanager
@@ -198,10 +226,11 @@ def chromium():
 
 def main():
     with scratch() as folder, chromium() as browser:
-        with served(browser, folder, sys.executable, "-c", _BLANK_PAGE) as page:
-            report("Floor: a blank Gradio page", {"blank": (page.times, page.peak())})
-        truths = {size: prepare_folder(folder / size, size) for size in FOLDERS}
-        report("The labelling page", {size: labelling(folder / size, browser, truths[size]) for size in FOLDERS})
+        if "--full" in sys.argv:
+            with served(browser, folder, sys.executable, "-c", _BLANK_PAGE) as page:
+                report("Floor: a blank Gradio page", {"blank": (page.times, page.peak())})
+        sizes = [size for size in sys.argv[1:] if size != "--full"] or [*FOLDERS, "long"]
+        report("The labelling page", {size: measured(folder / size, browser, size) for size in sizes})
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ from textrbl_ds._util.files import PathLike, read_state, write_atomically
 from textrbl_ds._util.progress import Progress, silent, stepper
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.labelling.proposals import proposed_keyframes
+from textrbl_ds.builder.labelling.reviewed import deleted_keyframes, write_reviewed
 from textrbl_ds.builder.sources.clip_labels import read_clip_labels
 from textrbl_ds.builder.sources.clips import Clip
 from textrbl_ds.builder.sources.finding import find_clips, listed
@@ -32,6 +33,8 @@ HISTORY = ".textrbl-autolabel.json"
 
 @dataclass(frozen=True)
 class LabelledClip:
+    """What `autolabel` did to one clip."""
+
     video_id: str
     file: Path | None  # None where nothing was added
     earlier: int  # instances that it had
@@ -42,6 +45,8 @@ class LabelledClip:
 
 @dataclass
 class AutolabelResult:
+    """The clips that were labelled, notes on those that were left, and why any failed."""
+
     clips: list[LabelledClip] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     failures: dict[str, str] = field(default_factory=dict)  # by video
@@ -102,10 +107,15 @@ def _job(clip: Clip, notes: list[str]) -> _Job | None:
 
 def _labelled(job: _Job, spotter: Spotter, as_ignore: bool, advance: Callable[[float], None]) -> LabelledClip:
     clip, file = job.clip, None
-    added = proposed_keyframes(clip.video_id, job.video, job.keyframes, job.frames, spotter, as_ignore, advance)
+    deleted = deleted_keyframes(clip, job.keyframes)
+    added = proposed_keyframes(
+        clip.video_id, job.video, job.keyframes, job.frames, spotter, as_ignore, advance, deleted
+    )
     if len(added):
         if _contents(clip) != job.contents:
             raise InputError(f"{clip.path}: its labels were edited meanwhile, so nothing was added. Run this again.")
+        if not clip.label_files:
+            write_reviewed(clip, [])
         file = replace_label_file(clip, Boxes.concat([job.keyframes, added]))
     parts = job.keyframes, added[added.scored], added[added.ignore]
     earlier, scored, ignored = (len(distinct(part.instance_id)) for part in parts)

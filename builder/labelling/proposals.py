@@ -9,6 +9,7 @@ import numpy as np
 from textrbl_ds import geometry
 from textrbl_ds._util.arrays import Flags, Floats, Ints, find, groups
 from textrbl_ds.boxes import Boxes
+from textrbl_ds.builder.labelling.reviewed import DeletedText
 from textrbl_ds.spotting.whole_clip.spotter import Spotter
 from textrbl_ds.spotting.whole_clip.tracks import TextTrack
 from textrbl_ds.spotting.whole_clip.voting import letters
@@ -26,6 +27,7 @@ LABELLING, IGNORING = Schedule(0.5, first_frame=True), Schedule(0.25, first_fram
 MAX_GAP = 5  # frames for which text may be unseen without an `outside` record
 MIN_IN_VIEW = 0.5  # of a keyframe
 TOUCHING, LABELLED = 0.5, 0.45  # shares: of the smaller of two boxes, and of a track's own, that labels cover
+PASSING = 0.1  # the share of a track's frames on which a label may merely pass over it
 FAITHFUL, ROUGHLY = 0.7, 0.5  # IoU between a tracked box and the spotted one; the second for an ignored one
 MAX_WRONG = 2  # frames in a row that need no further keyframe
 ROUNDS = 4  # of tracking and adding keyframes
@@ -54,7 +56,8 @@ def is_reliable(track: TextTrack) -> bool:
     )
 
 
-def _in_view(quads: Floats, size: geometry.Size) -> Floats:
+def share_in_view(quads: Floats, size: geometry.Size) -> Floats:
+    """The share of each quad's upright box that is inside the frame."""
     boxes = geometry.bounds(quads)
     return geometry.area(geometry.clip(boxes, size)) / np.maximum(geometry.area(boxes), 1e-9)
 
@@ -73,7 +76,7 @@ def _cover(track: TextTrack, labels: Boxes) -> tuple[Flags, Floats]:
 def _unlabelled_frames(track: TextTrack, labels: Boxes) -> tuple[Ints, bool]:
     """The frames on which a track still needs a label, and whether it shares its text with labels that exist."""
     touched, share = _cover(track, labels)
-    if touched.mean() < 0.1 and touched.sum() <= MAX_GAP:
+    if touched.mean() < PASSING and touched.sum() <= MAX_GAP:
         return track.frames, False
     # People draw tighter boxes than a detector does, so a box is taken to cover a line that it nearly spans.
     whole = np.median(share[touched]) >= LABELLED
@@ -83,7 +86,7 @@ def _unlabelled_frames(track: TextTrack, labels: Boxes) -> tuple[Ints, bool]:
 def _runs(track: TextTrack, frames: Ints, size: geometry.Size, shortest: int) -> Iterator[Ints]:
     """Each begins where a keyframe can stand."""
     for run in np.split(frames, np.flatnonzero(np.diff(frames) > MAX_GAP + 1) + 1):
-        if len(fit := np.flatnonzero(_in_view(track.quads(run), size) >= MIN_IN_VIEW)) >= shortest:
+        if len(fit := np.flatnonzero(share_in_view(track.quads(run), size) >= MIN_IN_VIEW)) >= shortest:
             yield run[fit[0] :]
 
 
@@ -108,7 +111,7 @@ def _astray(instance: _Instance, tracked: Boxes, size: geometry.Size) -> list[In
     quads, rows = instance.track.quads(frames), find(tracked.frame, frames)
     overlap = geometry.iou(geometry.clip(geometry.bounds(quads), size), tracked.bbox[rows])
     right = overlap >= ROUGHLY if instance.ignore else (overlap >= FAITHFUL) & ~tracked.ignore[rows]
-    wrong = frames[~(right & (rows >= 0)) & (_in_view(quads, size) >= MIN_IN_VIEW)]
+    wrong = frames[~(right & (rows >= 0)) & (share_in_view(quads, size) >= MIN_IN_VIEW)]
     stretches = np.split(wrong, np.flatnonzero(np.diff(wrong) > 1) + 1)
     return [each for each in stretches if len(each) > (MAX_GAP if instance.ignore else MAX_WRONG)]
 
@@ -116,7 +119,7 @@ def _astray(instance: _Instance, tracked: Boxes, size: geometry.Size) -> list[In
 def _add_keyframes(instance: _Instance, astray: list[Ints], size: geometry.Size) -> None:
     """One often mends all of its span, so each span gets only its best frame of those that went astray."""
     frames, track = np.concatenate(astray), instance.track
-    merits = np.array([track.places[frame][1] for frame in frames]) * _in_view(track.quads(frames), size)
+    merits = np.array([track.places[frame][1] for frame in frames]) * share_in_view(track.quads(frames), size)
     for _, rows in groups(np.searchsorted(sorted(instance.keyframes), frames)):
         instance.keyframes.add(int(frames[rows[merits[rows].argmax()]]))
 
@@ -157,6 +160,7 @@ def proposed_keyframes(
     spotter: Spotter,
     as_ignore: bool = False,
     advance: Callable[[float], None] = lambda frames: None,
+    deleted: Boxes | None = None,
 ) -> Boxes:
     """New instances, with `origin: model` and a `score`, for the text that `keyframes` do not cover.
 
@@ -168,9 +172,13 @@ def proposed_keyframes(
         spotter: Finds and reads the text.
         as_ignore: Make all of them `ignore`, not only the doubtful ones and those that adjoin a present label.
         advance: Told of as many frames as the clip has.
+        deleted: The keyframes of instances that a person has deleted. Their text is not proposed again.
     """
     spotter = replace(spotter, schedule=IGNORING if as_ignore else LABELLING)
     tracks = spotter.tracks(video, frames, lambda done: advance(SPOTTING_SHARE * done))
+    if deleted and tracks:
+        unwanted = DeletedText(video, deleted, frames.stop)
+        tracks = [track for track in tracks if not unwanted.has(track.frames, track.quads(track.frames))]
     keyframes = with_ids(keyframes)
     labels = ClipTracker(video, keyframes, stop=frames.stop).run() if len(keyframes) and tracks else keyframes
     labels, keys, instances = labels[~labels.outside], count(int(keyframes.instance_id.max(initial=0)) + 1), []

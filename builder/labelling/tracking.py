@@ -30,6 +30,8 @@ from textrbl_ds.video.reading import open_video
 
 @dataclass(frozen=True)
 class TrackResult:
+    """The records of all clips, the stretches to look at, worst first, and why any clip failed."""
+
     boxes: Boxes
     review: list[Doubt]
     sheets: Path | None  # the folder of contact sheets

@@ -79,6 +79,8 @@ def _is_foreign(headers: Headers) -> bool:
 
 @dataclass(frozen=True)
 class Guard:
+    """Answers 403 to whatever is not listed, and gives every answer the content security `POLICY`."""
+
     app: ASGIApp
     local: bool  # the page is for this machine alone, so no other site may use it through a browser
 

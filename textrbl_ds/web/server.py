@@ -39,12 +39,14 @@ def json_response(work: Callable[[], object]) -> Response:
         return error_response(error)
 
 
-def json_route(name: str, function: Callable[[Any], object], argument: type) -> Route:
+def json_route(
+    name: str, function: Callable[[Any], object], argument: type, max_bytes: int = MAX_REQUEST_BYTES
+) -> Route:
     """`POST /textrbl/NAME`, whose body is an `argument`. Bad input comes back as `{"error": ...}`."""
 
     async def endpoint(request: Request) -> Response:
         try:
-            body = await limited(request, MAX_REQUEST_BYTES, "The request is too large.").body()
+            body = await limited(request, max_bytes, "The request is too large.").body()
         except InputError as error:
             return error_response(error)
         return await run_in_threadpool(json_response, lambda: function(msgspec.json.decode(body, type=argument)))
@@ -72,14 +74,17 @@ def _script_route(folder: Path) -> Route:
 
 @dataclass(frozen=True)
 class Server:
+    """A page that is being served."""
+
     url: str
     blocks: gr.Blocks
 
     def wait(self) -> None:
-        """Until Ctrl-C."""
+        """Block until Ctrl-C."""
         self.blocks.block_thread()
 
     def close(self) -> None:
+        """Stop serving, and free the port."""
         self.blocks.close(verbose=False)
 
 

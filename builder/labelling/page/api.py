@@ -14,11 +14,12 @@ from textrbl_ds.builder.labelling.clip_tracking import ClipTracking, RunsInMemor
 from textrbl_ds.builder.labelling.page import assistance, documents
 from textrbl_ds.builder.labelling.page.assistance import Models, Record
 from textrbl_ds.builder.labelling.page.copies import is_locked
-from textrbl_ds.builder.labelling.page.documents import Draft, StaleError
+from textrbl_ds.builder.labelling.page.documents import Edit, StaleError, Stored
 from textrbl_ds.builder.labelling.page.frame_cache import FrameCache
 from textrbl_ds.builder.labelling.proposals import proposed_keyframes
 from textrbl_ds.builder.labelling.review import MODEL_LABELLED, doubts_in
-from textrbl_ds.builder.sources.clip_labels import read_clip_labels
+from textrbl_ds.builder.labelling.reviewed import DeletedText, deleted_keyframes
+from textrbl_ds.builder.sources.clip_labels import ClipLabels
 from textrbl_ds.builder.sources.clips import LEAD_IN, Clip
 from textrbl_ds.builder.sources.finding import find_clips
 from textrbl_ds.builder.sources.keyframe_files import own_records, set_aside
@@ -30,10 +31,8 @@ from textrbl_ds.spotting.reading import Reader
 from textrbl_ds.spotting.whole_clip.spotter import Spotter
 from textrbl_ds.tracking import DOUBT
 from textrbl_ds.video.reading import open_video
-from textrbl_ds.web.server import MAX_REQUEST_BYTES
 
 OPEN_CLIPS = 3
-MAX_DRAFT_BYTES = 0.9 * MAX_REQUEST_BYTES  # the rest is room for edits
 
 
 class Request(msgspec.Struct, frozen=True):
@@ -42,8 +41,9 @@ class Request(msgspec.Struct, frozen=True):
     folder: str = ""  # the one that the page was opened on
     clip: str = ""
     revision: str = ""  # of the files, as the page last saw them
-    draft: Draft = Draft()
+    edit: Edit = Edit()
     frame: int = 0
+    last: int = 0  # frame
     detector: str = ""
     keyframe: Record = {}
 
@@ -59,6 +59,8 @@ class _OpenClip:
     runs: RunsInMemory = field(default_factory=RunsInMemory)
     progress: dict[str, float] = field(default_factory=dict)  # the share that is done, by action
     tracking: Lock = field(default_factory=Lock)
+    revision: str | None = None  # that `stored` is of
+    stored: Stored = field(default_factory=lambda: Stored(Boxes.empty()))
 
     @contextmanager
     def working(self, action: str) -> Iterator[Callable[[float], None]]:
@@ -112,10 +114,19 @@ class LabellingApi:
                 self._open.pop(name).frames.pause()
             return state
 
+    def _read(self, clip: Clip, revision: str) -> _OpenClip:
+        """With the `stored` of the clip's present revision. A large file takes seconds, so each is read only once."""
+        with self._lock:
+            if (state := self._opened(clip)).revision != revision:
+                state.stored, state.revision = documents.read_stored(clip, state.frames), revision
+            return state
+
     def picture(self, name: str, index: int) -> bytes:
+        """One frame of a clip, as a JPEG."""
         return (self._open.get(name) or self._opened(self._named(name))).frames.jpeg(index)
 
     def clips(self, _: Request) -> object:
+        """The folder's clips with their status, and what the page needs to know of the server."""
         clips = self._clips()
         build = ["textrbl", "build", str(self._source)]
         return {
@@ -144,55 +155,63 @@ class LabellingApi:
                 "lead_in": LEAD_IN if video.length > 2 * LEAD_IN else 0,
             }
 
-    def _files(self, clip: Clip) -> dict[str, object]:
+    def _files(self, clip: Clip, revision: str) -> dict[str, object]:
+        stored = self._read(clip, revision).stored
         return {
-            "revision": documents.revision(clip),
+            "revision": revision,
             "status": documents.status(clip),
-            "locked": clip.label_file.name if is_locked(clip) else None,
-            "labelled_end": documents.labelled_end(clip, self._opened(clip).frames),
+            "locked": clip.label_file.name if is_locked(clip, stored.editable) else None,
+            "labelled_end": None if stored.editable else stored.early_end,
         }
 
     def labels(self, request: Request) -> object:
+        """The state of the clip's files; with their draft, unless the page has that revision already."""
         with self._lock:
             # The revision first: should another program write meanwhile, the page is outdated and not misled.
-            files = self._files(clip := self._clip(request))
-            return files | {"draft": documents.read_draft(clip, self._opened(clip).frames)}
+            revision = documents.revision(clip := self._clip(request))
+            files, state = self._files(clip, revision), self._read(clip, revision)
+            if revision != request.revision:
+                files["draft"] = documents.draft_of(clip, state.frames, state.stored)
+            return files
 
     def save(self, request: Request) -> object:
+        """Write an edit of the page's revision. Like the next two, it answers with the state of the files."""
         with self._lock:
-            clip = self._unchanged(request)
-            documents.write_draft(clip, self._opened(clip).frames, request.draft)
-            return self._files(self._clip(request))
+            state = self._read(clip := self._unchanged(request), request.revision)
+            stored = documents.write_edit(clip, state.frames, state.stored, request.edit)
+            revision = documents.revision(clip := self._clip(request))
+            state.stored, state.revision = stored, revision
+            return self._files(clip, revision)
 
     def approve(self, request: Request) -> object:
+        """Approve the page's revision."""
         with self._lock:
             clip = self._unchanged(request)
             documents.approve(clip, self._opened(clip).frames)
-            return self._files(clip)
+            return self._files(clip, request.revision)
 
     def copy(self, request: Request) -> object:
+        """Keep the label file in `originals/`, so that it may be edited."""
         with self._lock:
             clip = self._unchanged(request)
-            if len(msgspec.json.encode(documents.read_draft(clip, self._opened(clip).frames))) > MAX_DRAFT_BYTES:
-                problem = f"its boxes are too many to edit here, over {MAX_DRAFT_BYTES / 1e6:g} MB as JSON"
-                raise InputError(f"{clip.label_file.name}: {problem}. Cut the video into shorter clips.")
             set_aside(clip.label_file)
-            return self._files(clip)
+            return self._files(clip, request.revision)
 
-    def _tracked(self, request: Request) -> tuple[Boxes, range]:
-        """Just what `build` would make of the saved file."""
+    def _tracked(self, request: Request) -> tuple[Boxes, ClipLabels]:
+        """Just what `build` would make of the saved file, and what it reads there."""
         with self._lock:
-            state = self._opened(clip := self._unchanged(request))
-            if not clip.label_files or (labels := read_clip_labels(clip, state.frames)) is None:
+            state = self._read(clip := self._unchanged(request), request.revision)
+            if (labels := documents.labels_to_track(clip, state.frames, state.stored)) is None:
                 raise InputError("There is no box to track. Drag on the picture to draw one.")
         with state.tracking, state.working("track") as advance, state.frames.reserved() as video:
-            return ClipTracking(video, labels, Labelling(), state.runs).run(advance), labels.frames
+            return ClipTracking(video, labels, Labelling(), state.runs).run(advance), labels
 
     def track(self, request: Request) -> object:
-        boxes, _ = self._tracked(request)
-        shown, names = boxes[~boxes.outside], boxes.id_names
+        """The tracked boxes, as columns, and the doubts. The page has the keyframes."""
+        boxes, labels = self._tracked(request)
+        tracked, names = boxes[~boxes.outside & ~boxes.keyframe & (not labels.complete)], boxes.id_names
         return {
-            "boxes": shown.to_columns() | {"lost": shown.lost.tolist()},
+            "boxes": tracked.to_columns() | {"lost": tracked.lost.tolist()},
             "doubts": [
                 {**vars(doubt), "instance_id": names.get(doubt.instance_id, doubt.instance_id)}
                 for doubt in doubts_in(boxes)
@@ -201,20 +220,23 @@ class LabellingApi:
         }
 
     def progress(self, request: Request) -> object:
+        """The share that is done of each slow action on the clip."""
         return dict(state.progress) if (state := self._open.get(request.clip)) else {}
 
     def agreement(self, request: Request) -> object:
+        """The mIoU of the tracked boxes with the manual subset."""
         clip = self._clip(request)
         if not len(manual := documents.read_manual(clip)):
             raise InputError("Draw the text on at least one of the sampled frames first.")
-        labels, frames = self._tracked(request)
-        return miou(manual.between(frames), labels=labels)
+        boxes, labels = self._tracked(request)
+        return miou(manual.between(labels.frames), labels=boxes)
 
     def _keyframe(self, request: Request) -> tuple[FrameCache, Boxes]:
         clip = self._clip(request)
         return self._opened(clip).frames, Boxes.from_records([request.keyframe], "The keyframe", clip.video_id)
 
     def backwards(self, request: Request) -> object:
+        """Where `request.keyframe` is on the earliest frame, from `request.frame` on, to which it can be followed."""
         frames, keyframe = self._keyframe(request)
         with frames.reserved() as video:
             return assistance.earliest_sighting(video, keyframe, request.frame)
@@ -227,24 +249,38 @@ class LabellingApi:
             return None, str(error)
 
     def read(self, request: Request) -> object:
+        """The transcript of `request.keyframe`, or why there is no reader."""
         reader, unread = self._reader()
         return {"text": reader and assistance.transcript(*self._keyframe(request), reader), "unread": unread}
 
+    def _saved(self, request: Request) -> tuple[Clip, _OpenClip, Boxes]:
+        """With the keyframes on the disk, whichever revision the page has."""
+        with self._lock:
+            state = self._read(clip := self._clip(request), documents.revision(clip))
+            return clip, state, state.stored.keyframes
+
     def suggest(self, request: Request) -> object:
-        frame = self._opened(self._clip(request)).frames.frame(request.frame)
+        """The model's keyframes for `request.frame`."""
+        clip, state, keyframes = self._saved(request)
+        frame = state.frames.frame(request.frame)
         detector, (reader, unread) = self._models.detector(request.detector), self._reader()
-        return {"keyframes": assistance.suggestions(frame, detector, reader), "unread": unread}
+        deleted = DeletedText(state.frames, deleted_keyframes(clip, keyframes), request.frame + 1)
+        return {"keyframes": assistance.suggestions(frame, detector, reader, deleted), "unread": unread}
 
     def autolabel(self, request: Request) -> object:
-        """The model's keyframes, from `request.frame` to the clip's end, for the text that the draft lacks."""
-        clip, draft = self._clip(request), request.draft
-        spotter, state = Spotter(self._models.detector(request.detector), self._models.reader()), self._opened(clip)
-        keyframes = Boxes.from_records(draft.keyframes or [], "The keyframes", clip.video_id)
+        """The model's keyframes, from `request.frame` to `request.last`, for the text that has no label."""
+        clip, state, keyframes = self._saved(request)
+        spotter = Spotter(self._models.detector(request.detector), self._models.reader())
         # The cache keeps only brightness, and the models need colour.
-        video = open_video(clip.path)
-        frames = range(request.frame, video.length if draft.end is None else draft.end + 1)
+        video, frames = open_video(clip.path), range(state.frames.length)[request.frame : request.last + 1]
         with state.working("autolabel") as advance:
             proposed = proposed_keyframes(
-                clip.video_id, video, keyframes, frames, spotter, advance=lambda done: advance(done / len(frames))
+                clip.video_id,
+                video,
+                keyframes,
+                frames,
+                spotter,
+                advance=lambda done: advance(done / len(frames)),
+                deleted=deleted_keyframes(clip, keyframes),
             )
         return {"keyframes": own_records(proposed)}

@@ -18,6 +18,7 @@ from textrbl_ds.spotting.reading import Reader
 from textrbl_ds.web import server
 
 HERE = Path(__file__).parent
+MAX_REQUEST_BYTES = 500_000_000  # one edit may change every box of a clip, and only this machine can send one
 ACTIONS = (
     *("clips", "footage", "labels", "save", "approve", "copy"),
     *("track", "progress", "agreement", "backwards", "read", "suggest", "autolabel"),
@@ -54,7 +55,7 @@ def label(
             headers={"Cache-Control": "private, max-age=3600", "Cross-Origin-Resource-Policy": "same-origin"},
         )
 
-    routes = [server.json_route(name, getattr(api, name), Request) for name in ACTIONS]
+    routes = [server.json_route(name, getattr(api, name), Request, MAX_REQUEST_BYTES) for name in ACTIONS]
     with gr.Blocks(title="textrbl label", analytics_enabled=False, fill_width=True) as page:
         server.widget(HERE, "editor")
     return server.launch(page, [*routes, Route("/textrbl/frame/{frame:int}", picture)], HERE, LOOPBACK, port)

@@ -1,4 +1,4 @@
-"""The work that the page has done for its user: suggesting, reading, labelling a clip and tracking backwards."""
+"""The work that the page has done for its user: suggesting, reading and tracking backwards."""
 
 from collections.abc import Callable, Mapping
 from functools import cache
@@ -12,6 +12,8 @@ from textrbl_ds import geometry
 from textrbl_ds._util.arrays import Floats
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.boxes.fields import MODEL
+from textrbl_ds.builder.labelling.proposals import share_in_view
+from textrbl_ds.builder.labelling.reviewed import DeletedText
 from textrbl_ds.defaults import DEFAULT_TRACKER
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.spotting.detection import Detector
@@ -42,10 +44,12 @@ class Models:
         self._loading = Lock()
 
     def detector(self, name: str) -> Detector:
+        """One of `names`. It takes one frame at a time, whichever thread calls."""
         with self._loading:
             return self._detector(one_of("detector", name, self.names))
 
     def reader(self) -> Reader:
+        """Raises `InputError` if its model cannot be had."""
         with self._loading:
             return self._reader()
 
@@ -54,8 +58,11 @@ def _shape(quad: Floats, size: geometry.Size) -> Record:
     return {"bbox": geometry.clip(geometry.bounds(quad), size).round(2).tolist(), "quad": quad.round(2).tolist()}
 
 
-def suggestions(frame: Frame, detector: Detector, reader: Reader | None) -> list[Record]:
-    """A model's keyframe for each line of `frame`, in reading order. A detector that reads keeps its transcripts."""
+def suggestions(frame: Frame, detector: Detector, reader: Reader | None, deleted: DeletedText) -> list[Record]:
+    """A model's keyframe for each line of `frame` but those that were deleted, in reading order.
+
+    A detector that reads keeps its transcripts.
+    """
     found = detector(frame)
     if reader and found.texts is None:
         found = DetectAndRead(lambda _: found, reader)(frame)
@@ -64,6 +71,7 @@ def suggestions(frame: Frame, detector: Detector, reader: Reader | None) -> list
         | {"score": round(float(np.nan_to_num(found.scores[row])), 3)}
         | ({"text": text} if (text := found.text(row)) else {})
         for number, row in enumerate(geometry.reading_order(geometry.bounds(found.quads)).tolist(), 1)
+        if not deleted.has(np.array([frame.index]), found.quads[[row]])
     ]
     return [record for record in records if min(record["bbox"][2:]) >= MIN_SIDE]
 
@@ -86,14 +94,11 @@ def earliest_sighting(video: Video, keyframe: Boxes, limit: int) -> Record:
     tracker = tracker_named(DEFAULT_TRACKER)(first, box, keyframe.quad[0] if keyframe.has_quad[0] else None, True)
     follower, last_seen = Follower(tracker, first, box), first.index
     for later, frame in pairwise(chain([first], video.frames_reversed(limit, first.index))):
-        if (
-            sighting := follower.step(frame, SceneMotion(later, frame))
-        ) is None or last_seen - frame.index > MAX_HIDDEN:
+        sighting = follower.step(frame, SceneMotion(later, frame))
+        if sighting is None or last_seen - frame.index > MAX_HIDDEN:
             break
         last_seen = last_seen if sighting.failed else frame.index
-        bounds = geometry.bounds(sighting.quad)
-        in_view = geometry.area(geometry.clip(bounds, video.size)) > MIN_IN_VIEW * geometry.area(bounds)
-        if sighting.confidence >= DOUBT and in_view:
+        if sighting.confidence >= DOUBT and share_in_view(sighting.quad, video.size) > MIN_IN_VIEW:
             found = {"frame": frame.index, **_shape(sighting.quad, video.size)}
     if found is None:
         at_cut = follower.ended_by_cut and last_seen == first.index

@@ -14,14 +14,14 @@ from textrbl_ds.boxes import NO_ID, Boxes
 from textrbl_ds.boxes.keys import pack
 from textrbl_ds.builder.sources.clip_labels import ClipLabels
 from textrbl_ds.builder.sources.clips import Clip
-from textrbl_ds.builder.sources.keyframe_files import is_editable, kept_copy
+from textrbl_ds.builder.sources.keyframe_files import kept_copy
 
 MIN_IN_VIEW = 0.25  # of a keyframe's box
 
 
-def is_locked(clip: Clip) -> bool:
+def is_locked(clip: Clip, editable: bool) -> bool:
     """Whether saving keyframes would replace a label file of which `originals/` has no copy."""
-    return not is_editable(clip) and kept_copy(clip.label_file) is None
+    return not editable and kept_copy(clip.label_file) is None
 
 
 def _next_id(boxes: Boxes) -> int:

@@ -5,6 +5,7 @@
 export function same(a, b) {
   if (a === b || (a == null && b == null)) return true;
   if (!a || !b || typeof a !== "object" || typeof b !== "object") return false;
+  if (Array.isArray(a)) return a.length === b.length && a.every((value, index) => same(value, b[index]));
   return Object.keys({ ...a, ...b }).every((key) => same(a[key], b[key]));
 }
 
@@ -19,7 +20,11 @@ const byNumber = new Intl.Collator("en", { numeric: true }).compare;
 // A keyframe without `text` has its instance's latest transcript, or else its first, as in `build`.
 function withTranscripts(records) {
   let known = records.find((record) => !record.outside && record.text != null)?.text;
-  return records.map((record) => (record.outside ? record : { ...record, text: (known = record.text ?? known) }));
+  return records.map((record) => {
+    if (record.outside) return record;
+    known = record.text ?? known;
+    return record.text == known ? record : { ...record, text: known };
+  });
 }
 
 const indexOf = memoised((keyframes) => {
@@ -35,7 +40,8 @@ const indexOf = memoised((keyframes) => {
 // An instance's records by frame, each with the transcript that it has or inherits; `keyframesOf` leaves out the
 // `outside` ones.
 export const recordsOf = (draft, id) => indexOf(draft.keyframes).get(id) ?? [];
-export const keyframesOf = (draft, id) => recordsOf(draft, id).filter((record) => !record.outside);
+const withoutOutside = memoised((records) => records.filter((record) => !record.outside));
+export const keyframesOf = (draft, id) => withoutOutside(recordsOf(draft, id));
 export const instancesOf = memoised((draft) =>
   [...indexOf(draft.keyframes).keys()].filter((id) => keyframesOf(draft, id).length),
 );
@@ -74,11 +80,32 @@ export function problemWith({ start, end, keyframes }) {
   return null;
 }
 
+export const placeOf = (record) => JSON.stringify([record.instance_id, record.frame]);
+
+// The records of `after` that are new or not `alike` their counterparts, and those of `before` that have none.
+export function difference(before, after, alike = same) {
+  if (before === after) return { changed: [], removed: [] };
+  // Most records are the very same objects, and those at either end are passed over at next to no cost.
+  let [head, tail] = [0, 0];
+  const shorter = Math.min(before.length, after.length);
+  while (head < shorter && before[head] === after[head]) head++;
+  while (head + tail < shorter && before.at(-1 - tail) === after.at(-1 - tail)) tail++;
+  const [had, has] = [before, after].map((records) => new Set(records.slice(head, records.length - tail)));
+  const gone = new Map([...had].filter((record) => !has.has(record)).map((record) => [placeOf(record), record]));
+  const changed = [...has].filter((record) => {
+    if (had.has(record)) return false;
+    const earlier = gone.get(placeOf(record));
+    gone.delete(placeOf(record));
+    return !earlier || !alike(earlier, record);
+  });
+  return { changed, removed: [...gone.values()] };
+}
+
 // With these records in place of any that their instances have on their frames.
 export function withRecords(draft, records) {
-  const placeOf = (record) => JSON.stringify([record.instance_id, record.frame]);
-  const taken = new Set(records.map(placeOf));
-  return { ...draft, keyframes: [...draft.keyframes.filter((record) => !taken.has(placeOf(record))), ...records] };
+  const [frames, places] = [new Set(records.map((record) => record.frame)), new Set(records.map(placeOf))];
+  const kept = draft.keyframes.filter((record) => !frames.has(record.frame) || !places.has(placeOf(record)));
+  return { ...draft, keyframes: kept.concat(records) };
 }
 
 // With `fields` set on an instance's keyframes: on all, or on those of `frames`.
@@ -129,4 +156,21 @@ export function keepingStart(before, after) {
   const begins = (draft, id) => keyframesOf(draft, id)[0]?.frame;
   const isLeftBehind = (id) => begins(before, id) <= startOf(before) && begins(after, id) > startOf(after);
   return instancesOf(before).some(isLeftBehind) ? { ...after, start: startOf(before) } : after;
+}
+
+// The model's instances that a change accepts or deletes are noted, so that no deleted one is proposed again.
+export function notingReviewed(before, after) {
+  const waiting = new Set(unaccepted(after));
+  const known = new Set(after.reviewed.map((record) => record.instance_id));
+  const records = unaccepted(before)
+    .filter((id) => !waiting.has(id))
+    .flatMap((id) => {
+      // Its ID may be given to other text later, so it is named after its first box.
+      const [first] = keyframesOf(before, id);
+      const instance_id = `${first.frame}: ${first.bbox}`;
+      if (known.has(instance_id)) return [];
+      known.add(instance_id);
+      return recordsOf(before, id).map(({ frame, bbox, quad, outside }) => ({ frame, instance_id, bbox, quad, outside }));
+    });
+  return records.length ? { ...after, reviewed: after.reviewed.concat(records) } : after;
 }

@@ -2,15 +2,25 @@
 import { instancesOf, withRecords } from "./draft.js";
 import { renumbered } from "./rebasing.js";
 import { openReview } from "./review.js";
-import { checkUnlocked, edit, newId } from "./saving.js";
+import { checkUnlocked, edit, newId, saved } from "./saving.js";
 import { coincide, outlineOf } from "./shapes.js";
-import { $, boxesOn, firstFrame, refusal, slowRequest, state, tell } from "./state.js";
+import { $, boxesOn, firstFrame, lastFrame, refusal, slowRequest, state, tell } from "./state.js";
 import { tracked } from "./tracking.js";
 
-function checkReady(clip, action) {
+// The server goes by the saved labels, so that it proposes nothing that has a label or was deleted.
+async function askModel(action, clip, frames, notice = "") {
   if (state.manual) throw refusal("The manual subset is drawn without a model.");
-  if (clip.work.has(action)) throw refusal("The model is still at work.");
   checkUnlocked(clip);
+  const detector = $("#detector").value;
+  await saved(clip);
+  if (clip.work.has(action)) throw refusal("The model is still at work.");
+  tell(notice);
+  return slowRequest(action, clip, { ...frames, detector });
+}
+
+function nothingNew({ name, draft }) {
+  if (draft.reviewed.length) return `No new text was found in ${name}. What you deleted is not offered again.`;
+  return `No ${instancesOf(draft).length ? "new " : ""}text was found in ${name}.`;
 }
 
 // The records' IDs only say which belong together. Returns how many instances there were.
@@ -22,8 +32,7 @@ function add(clip, records) {
 
 export async function suggest() {
   const { clip, frame } = state;
-  checkReady(clip, "suggest");
-  const { keyframes, unread } = await slowRequest("suggest", clip, { frame, detector: $("#detector").value });
+  const { keyframes, unread } = await askModel("suggest", clip, { frame });
   // Without tracks, text that is labelled on an earlier frame would be offered again.
   if (clip.draft.keyframes.some((record) => record.frame < frame)) await tracked(clip);
   if (clip !== state.clip || state.manual) return;
@@ -36,26 +45,17 @@ export async function suggest() {
   tell(
     count
       ? `${count} suggested, in purple. R reviews them; Y accepts the selected one, and Shift+Y all.${note}`
-      : "No new text was found.",
+      : nothingNew(clip),
   );
 }
 
 export async function labelClip() {
   const { clip, gestures } = state;
-  checkReady(clip, "autolabel");
-  tell("Labelling the whole clip. You can go on working meanwhile.");
-  const { keyframes } = await slowRequest("autolabel", clip, {
-    draft: clip.draft,
-    frame: firstFrame(),
-    detector: $("#detector").value,
-  });
+  const notice = "Labelling the whole clip. You can go on working meanwhile.";
+  const { keyframes } = await askModel("autolabel", clip, { frame: firstFrame(), last: lastFrame() }, notice);
   const count = add(clip, keyframes);
   clip.follows ||= count > 0;
-  if (!count) {
-    return tell(
-      instancesOf(clip.draft).length ? `No new text was found in ${clip.name}.` : `No text was found in ${clip.name}.`,
-    );
-  }
+  if (!count) return tell(nothingNew(clip));
   // The list takes the keys, so it opens by itself only for someone who has been waiting.
   if (clip === state.clip && gestures === state.gestures) openReview();
   else tell(`${count} instances were found in ${clip.name}, and are purple. R reviews them.`);

@@ -1,27 +1,30 @@
 // Carrying this tab's edits over to labels that another tab or program has changed meanwhile: a three-way merge.
-import { highestId, instancesOf, keepingStart, keyframesOf, problemWith, same } from "./draft.js";
+import { difference, highestId, instancesOf, keepingStart, keyframesOf, placeOf, problemWith, same } from "./draft.js";
 
 // A draft as nested objects whose leaves change independently. A shape is one leaf, and so is the trim.
-function treeOf({ keyframes, manual, start, end, scene, lighting }) {
+function treeOf({ keyframes, manual, reviewed = [], start, end, scene, lighting }) {
   const node = ({ bbox, quad, outside, ...fields }) => ({ ...fields, shape: JSON.stringify({ bbox, quad, outside }) });
   const instances = {};
   for (const record of keyframes) (instances[JSON.stringify(record.instance_id)] ??= {})[record.frame] = node(record);
-  const boxes = Object.fromEntries(
-    manual.map((record) => [JSON.stringify([record.frame, record.bbox, record.instance_id]), node(record)]),
-  );
-  return { instances, boxes, trim: JSON.stringify({ start, end }), scene, lighting };
+  const byPlace = (records) =>
+    Object.fromEntries(
+      records.map((record) => [JSON.stringify([record.frame, record.bbox, record.instance_id]), node(record)]),
+    );
+  const trim = JSON.stringify({ start, end });
+  return { instances, manual: byPlace(manual), reviewed: byPlace(reviewed), trim, scene, lighting };
 }
 
 // Whether two drafts hold the same, in any order.
 export const areAlike = (a, b) => same(treeOf(a), treeOf(b));
 
-function draftOf({ instances, boxes, trim, scene, lighting }) {
+function draftOf({ instances, manual, reviewed, trim, scene, lighting }) {
   const record = ({ shape, ...fields }) => ({ ...fields, ...JSON.parse(shape) });
   const keyframes = Object.values(instances)
     .flatMap(Object.values)
     .map(record)
     .sort((a, b) => a.frame - b.frame);
-  const draft = { keyframes, manual: Object.values(boxes).map(record), ...JSON.parse(trim), scene, lighting };
+  const records = (nodes) => Object.values(nodes).map(record);
+  const draft = { keyframes, manual: records(manual), reviewed: records(reviewed), ...JSON.parse(trim), scene, lighting };
   return problemWith(draft) ? { ...draft, end: null } : draft;
 }
 
@@ -78,4 +81,20 @@ export function rebased(base, sent, theirs, versions) {
     newIds,
     clashed,
   };
+}
+
+// `base` and `versions` with only the keyframes in which they differ, which `rebased` gives the same result for. Each
+// instance that differs keeps one more, so that it does not seem to have been added or deleted.
+export function abridged(base, ...versions) {
+  const differing = versions.flatMap((version) =>
+    Object.values(difference(base.keyframes, (version ?? base).keyframes)).flat(),
+  );
+  const places = new Set(differing.map(placeOf));
+  const ids = new Set(differing.map((record) => record.instance_id));
+  for (const id of ids) {
+    const shared = keyframesOf(base, id).find((record) => !places.has(placeOf(record)));
+    if (shared) places.add(placeOf(shared));
+  }
+  const isKept = (record) => ids.has(record.instance_id) && places.has(placeOf(record));
+  return [base, ...versions].map((version) => version && { ...version, keyframes: version.keyframes.filter(isKept) });
 }

@@ -1,5 +1,5 @@
 // Edits that are not on the disk outlive their tab in the browser's storage, and the next tab on the folder saves them.
-import { rebased } from "./rebasing.js";
+import { abridged, rebased } from "./rebasing.js";
 import { edit, load, unsavedClips } from "./saving.js";
 import { attempt, listen, state, tell } from "./state.js";
 
@@ -11,12 +11,15 @@ function store(key, clips) {
   else localStorage.removeItem(key);
 }
 
+// The storage holds only a few megabytes, and a clip's keyframes may take far more.
+function unsavedPart(clip) {
+  const [stored, sent, draft] = abridged(clip.stored, clip.sent, clip.draft);
+  return { name: clip.name, stored, sent, draft };
+}
+
 function keep() {
   try {
-    store(
-      ownKey,
-      unsavedClips().map(({ name, stored, sent, draft }) => ({ name, stored, sent, draft })),
-    );
+    store(ownKey, unsavedClips().map(unsavedPart));
   } catch {
     // The storage is full. The edits are still in this tab, and leaving it still warns.
   }

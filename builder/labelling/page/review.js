@@ -49,12 +49,14 @@ const clearestFrames = drafts.memoised((tracks) => {
   return best;
 });
 
+const clearestOf = (boxes) => boxes.reduce((a, b) => (clarityOf(b) > clarityOf(a) ? b : a));
+const clearestKeyframe = drafts.memoised(clearestOf);
+
 function clearestBox(id) {
   const frame = state.clip.tracks && clearestFrames(state.clip.tracks).get(id)?.frame;
-  return (
-    (frame != null && boxOf(id, frame)) ||
-    drafts.keyframesOf(draft(), id).reduce((a, b) => (clarityOf(b) > clarityOf(a) ? b : a))
-  );
+  const tracked = frame != null && boxOf(id, frame);
+  const keyframe = clearestKeyframe(drafts.keyframesOf(draft(), id));
+  return tracked ? clearestOf([keyframe, tracked]) : keyframe;
 }
 
 // For a row without a transcript, what the reader makes of its crop is offered in grey. One is asked for at a time.

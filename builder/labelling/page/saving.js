@@ -1,6 +1,6 @@
 // Every change goes through `edit`. A clip is saved when its `draft` is its `stored`; until then the draft is kept and
 // sent again.
-import { highestId, keepingStart, keyframesOf, problemWith, same } from "./draft.js";
+import { difference, highestId, keepingStart, keyframesOf, notingReviewed, problemWith, same } from "./draft.js";
 import { areAlike, rebased } from "./rebasing.js";
 import { announce, newClip, redraw, refusal, request, state, tell } from "./state.js";
 
@@ -38,10 +38,9 @@ function show(clip, draft, newIds = new Map()) {
 
 // Take in what is on the disk now, and carry the unsaved edits and the undo history over to it.
 async function catchUp(clip) {
-  const { draft: theirs, ...labels } = await request("labels", clip);
-  const isNew = labels.revision !== clip.revision;
+  const { draft: theirs, ...labels } = await request("labels", clip, { revision: clip.revision });
   Object.assign(clip, labels);
-  if (!isNew) return;
+  if (!theirs) return;
   const { versions, newIds, clashed } = rebased(clip.stored, clip.sent, theirs, [
     clip.draft,
     ...clip.past,
@@ -65,12 +64,17 @@ async function catchUp(clip) {
   } else if (!wasOwn) tell(`Another tab or program changed ${clip.name}. Its changes are shown, and yours are kept.`);
 }
 
+// The server's `Edit` that makes this draft of the `stored` one.
+function editOf(stored, { keyframes, reviewed, ...rest }) {
+  const edit = { ...rest, ...difference(stored.keyframes, keyframes) };
+  return reviewed === stored.reviewed ? edit : { ...edit, reviewed };
+}
+
 async function send(clip) {
   // A draft that got no answer may be on the disk or not, so it goes again before any newer one.
   clip.sent ??= clip.draft;
-  const draft = clip.sent.keyframes === clip.stored.keyframes ? { ...clip.sent, keyframes: null } : clip.sent;
   try {
-    const labels = await request("save", clip, { revision: clip.revision, draft });
+    const labels = await request("save", clip, { revision: clip.revision, edit: editOf(clip.stored, clip.sent) });
     Object.assign(clip, labels, { stored: clip.sent, sent: null });
   } catch (error) {
     if (error.kind === "StaleError") return catchUp(clip);
@@ -143,7 +147,7 @@ export function checkUnlocked({ locked }) {
 // `change` gives the new draft for the present one. Edits in a row with the same `gesture` are undone together.
 // An edit that cannot be stored throws, and changes nothing.
 export function edit(change, { clip = state.clip, gesture = null } = {}) {
-  const changed = change(clip.draft);
+  const changed = notingReviewed(clip.draft, change(clip.draft));
   if (same(changed, clip.draft)) return;
   if (!same(changed.keyframes, clip.draft.keyframes)) checkUnlocked(clip);
   const draft = keepingStart(clip.draft, changed);

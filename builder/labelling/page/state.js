@@ -32,9 +32,9 @@ export const newClip = (name, footage, labels) => ({
   future: [],
   gesture: null, // the typing that the last undo step belongs to
   lastId: 0,
-  tracks: null,
+  tracks: null, // the boxes between the keyframes, the doubts, and the draft that they are of
   tracking: null, // the promise of the run that is bringing `tracks` up to date
-  untrackable: null, // the key of a draft that the server could not track
+  untrackable: null, // a draft that the server could not track
   follows: labels.draft.keyframes.length > 0, // whether every change is tracked
   work: new Map(), // the share that is done of each slow request
   agreement: null, // the last mIoU, and the draft that it is of

@@ -3,7 +3,7 @@ import { make } from "./dom.js";
 import { instancesOf, keyframesOf, memoised, unaccepted } from "./draft.js";
 import { crop } from "./pictures.js";
 import { look } from "./stage.js";
-import { $, boxOf, state } from "./state.js";
+import { $, boxOf, firstFrame, lastFrame, state } from "./state.js";
 
 const CROPS = 10;
 let drawn = {};
@@ -26,7 +26,12 @@ const framesById = memoised((tracks) => {
 });
 
 function strip(id) {
-  const frames = framesById(state.clip.tracks).get(id) ?? [];
+  const [first, last] = [firstFrame(), lastFrame()];
+  const frames = keyframesOf(state.clip.draft, id)
+    .map((keyframe) => keyframe.frame)
+    .filter((frame) => frame >= first && frame <= last)
+    .concat(framesById(state.clip.tracks).get(id) ?? [])
+    .sort((a, b) => a - b);
   const shown = frames.length ? spaced(0, frames.length - 1, CROPS).map((index) => frames[index]) : [];
   const cell = (frame) =>
     crop(boxOf(id, frame), { width: 160, height: 56, title: `Frame ${frame}`, onclick: () => look(id, frame) });

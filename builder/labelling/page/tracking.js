@@ -1,17 +1,19 @@
 // Keeping a clip's `tracks` in step with its saved keyframes.
-import { instancesOf, memoised } from "./draft.js";
+import { difference, instancesOf, same } from "./draft.js";
 import { refresh, saved } from "./saving.js";
 import { attempt, listen, slowRequest, state } from "./state.js";
 
-// All of a draft that its tracks and doubts depend on.
-const keyOf = memoised(({ keyframes, start, end }) => {
-  const records = keyframes.map(({ frame, instance_id, bbox, quad, outside, ignore }) =>
-    JSON.stringify([frame, instance_id, bbox, quad, outside, ignore]),
-  );
-  return `${start} ${end} ${records.sort()}`;
-});
+const TRACKED_FIELDS = ["bbox", "quad", "outside", "ignore"];
 
-export const isTracked = (clip) => !instancesOf(clip.draft).length || clip.tracks?.key === keyOf(clip.draft);
+// Whether two drafts agree in all that their tracks and doubts depend on.
+function trackAlike(a, b) {
+  if (!a || a.start !== b.start || a.end !== b.end) return false;
+  const alike = (one, other) => TRACKED_FIELDS.every((field) => same(one[field], other[field]));
+  const { changed, removed } = difference(a.keyframes, b.keyframes, alike);
+  return !changed.length && !removed.length;
+}
+
+export const isTracked = (clip) => !instancesOf(clip.draft).length || trackAlike(clip.tracks?.draft, clip.draft);
 
 // By frame, and then by ID.
 function boxesOf(columns) {
@@ -30,13 +32,13 @@ function boxesOf(columns) {
 }
 
 async function trackOnce(clip) {
-  const key = keyOf(clip.stored);
+  const draft = clip.stored;
   try {
     const { boxes, doubts } = await slowRequest("track", clip, { revision: clip.revision });
-    clip.tracks = { key, boxes: boxesOf(boxes), doubts };
+    clip.tracks = { draft, boxes: boxesOf(boxes), doubts };
   } catch (error) {
     if (error.kind === "StaleError") return refresh(clip);
-    if (error.kind !== "Unreachable") clip.untrackable = key;
+    if (error.kind !== "Unreachable") clip.untrackable = draft;
     throw error;
   }
 }
@@ -59,7 +61,7 @@ export async function tracked(clip) {
 }
 
 export function follow(clip) {
-  if (clip !== state.clip || !clip.follows || clip.tracking || clip.untrackable === keyOf(clip.draft)) return;
+  if (clip !== state.clip || !clip.follows || clip.tracking || trackAlike(clip.untrackable, clip.draft)) return;
   // A failure to save has its own notice, and tracking resumes with the next save.
   if (!isTracked(clip)) attempt(() => tracked(clip).catch((error) => error === clip.failure || Promise.reject(error)));
 }

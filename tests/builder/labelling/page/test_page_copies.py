@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from textrbl_ds import Boxes, read_boxes, write_boxes
 from textrbl_ds.builder import build
-from textrbl_ds.builder.labelling.page import api
+from textrbl_ds.builder.labelling.page import documents
 from textrbl_ds.dataset import Dataset
 
 SHAPE = """<box frame="{0}" outside="{1}" keyframe="{2}" xtl="{3}" ytl="{4}" xbr="{5}" ybr="{6}">
@@ -72,11 +72,34 @@ def test_another_tools_file_is_never_overwritten(tab, site):
     assert Path(f"clips/originals/{name}.json").read_bytes() == original
 
 
-def test_a_file_too_large_to_save_stays_locked_but_can_be_described(tab, site, monkeypatch):
-    monkeypatch.setattr(api, "MAX_DRAFT_BYTES", 500)
+def test_a_locked_file_can_be_described(tab, site):
     name = site.film()
     (site.folder / f"{name}.xml").write_text(cvat_file())
-    tab.open(name)("[data-action=copy]").click()
-    tab.says("too many to edit")("#scene").fill("mall")
+    tab.open(name)("#scene").fill("mall")
     assert tab.saved() == [] and f"{name},,15,mall" in Path("clips/clips.csv").read_text()
     expect(tab("#locked")).to_be_visible()
+
+
+def test_an_edit_of_a_long_file_sends_and_stores_only_what_changed(tab, site, another_tab):
+    keyframes = [
+        {"frame": n, "instance_id": k, "bbox": [40 + 2 * n, 60 * k, 80, 24]} for n in range(20) for k in (1, 2)
+    ]
+    other = another_tab(site.film(keyframes=keyframes))
+    other.page.route("**/textrbl/save", lambda route: route.abort())
+    with other.page.expect_request("**/textrbl/save") as saving:
+        other.go(9).click((98, 72)).press("Delete")
+    edit = saving.value.post_data_json["edit"]
+    assert (edit["changed"], edit["removed"]) == ([], [keyframes[18]])
+    kept = other.settled("Not saved").page.evaluate("JSON.stringify(localStorage)")
+    assert 0 < kept.count("bbox") < 6
+    other.page.close()
+    another_tab(other.name).says("have been restored").settled().page.close()
+    assert tab.open(other.name).saved() == keyframes[:18] + keyframes[19:]
+
+
+def test_more_boxes_than_a_browser_holds_are_refused(tab, site, monkeypatch):
+    monkeypatch.setattr(documents, "MAX_BOXES", 10)
+    name = site.film()
+    (site.folder / f"{name}.xml").write_text(cvat_file())
+    answer = tab.page.request.post(f"{site.server.url}textrbl/labels", data={"clip": name})
+    assert "a browser holds at most 10. Cut the video" in answer.json()["error"]

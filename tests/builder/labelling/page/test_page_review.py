@@ -5,8 +5,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from textrbl_ds.builder import build
+from textrbl_ds.builder import autolabel, build
 from textrbl_ds.dataset import Dataset
+from textrbl_ds.video.frames import Frame
 
 
 def models(instance_id, bbox, text, score, frame=3, **fields):
@@ -123,3 +124,23 @@ def test_the_list_does_not_take_the_keys_from_someone_at_work(tab, site):
         sent()
     tab.says("R reviews them").type("NE")
     assert {(record["instance_id"], record["text"]) for record in tab.saved()} == {(1, "MINE"), (2, "OPEN")}
+
+
+def test_what_was_deleted_is_not_proposed_again(tab, site, another_tab):
+    site.models.readings = {3.3: ("OPEN", 0.99), 5: ("ENTRANCE", 0.95), 2.5: ("EXIT", 0.97)}
+    tab.film([(40, 20, 80, 24), (40, 70, 120, 24), (40, 120, 60, 24)], frames=12).press("l")
+    expect(tab("#rows input").first).to_be_focused()
+    assert tab.press("Escape", "Control+z").saved() == []
+    tab.press("l")
+    expect(tab("#rows input").first).to_be_focused()
+    assert transcripts(tab) == ["ENTRANCE", "EXIT", "OPEN"], "undoing is not deleting"
+    tab.press("Control+d", "Control+Enter").go(5).click((80, 132)).press("Delete")
+    assert [record["text"] for record in tab.saved()] == ["OPEN"]
+    kept = tab.file.read_bytes()
+    another_tab(tab.name).press("l").says("What you deleted is not offered again").settled()
+    tab.go(9).press("s").says("No new text").settled()
+    options = {"detector": lambda rgb: site.models.detect(Frame(rgb)).quads, "reader": lambda crop: ("TEXT", 0.99)}
+    (site.folder / "clips.csv").write_text(f"video_id,start\n{tab.name},3")
+    assert autolabel("clips", **options).clips[0].file is None and tab.file.read_bytes() == kept
+    tab.file.unlink()
+    assert autolabel("clips", **options).clips[0].scored == 3
