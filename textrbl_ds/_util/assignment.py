@@ -101,9 +101,9 @@ def _balance(costs: Floats, spread: float) -> None:
         np.multiply(costs, -1 / temperature, out=kernel, casting="same_kind")
         np.exp(kernel.clip(-30, 30, out=kernel), out=kernel)
         of_rows = of_columns = np.ones(len(costs), dtype=np.float32)
-        for _ in range(_BALANCINGS):
-            of_rows = (1 / (kernel @ of_columns)).clip(1e-9, 1e9)
-            of_columns = (1 / (of_rows @ kernel)).clip(1e-9, 1e9)
+        for _ in range(_BALANCINGS):  # not by BLAS, whose threads stall on a busy machine
+            of_rows = (1 / np.einsum("rc,c->r", kernel, of_columns)).clip(1e-9, 1e9)
+            of_columns = (1 / np.einsum("rc,r->c", kernel, of_rows)).clip(1e-9, 1e9)
         costs -= temperature * np.log(of_rows)[:, None]
         costs -= temperature * np.log(of_columns)
 
