@@ -1,7 +1,7 @@
 """The rules for one video's keyframes: their IDs, and the spans of frames that each one answers for."""
 
 from dataclasses import dataclass, replace
-from itertools import count, pairwise
+from itertools import count
 
 import numpy as np
 
@@ -66,11 +66,11 @@ def spans_of(keyframes: Boxes, stop: int) -> list[Span]:
     """What is to be tracked. `keyframes` are sorted by frame and have IDs; `stop` is the frame after the last."""
     spans = []
     for _, rows in groups(keyframes.instance_id):
-        for row, following in pairwise([*rows.tolist(), None]):
-            if row is None or keyframes.outside[row] or keyframes.frame[row] >= stop:
-                continue
-            until = stop if following is None else int(keyframes.frame[following])
-            last = None if following is None or keyframes.outside[following] else following
-            frames = range(int(keyframes.frame[row]) + 1, min(until, stop) if last is None else until)
-            spans += [Span(row, frames, last)] if frames else []
+        at, shown = keyframes.frame[rows], ~keyframes.outside[rows]
+        until, to_a_keyframe = np.append(at[1:], stop), np.append(shown[1:], False)
+        # A keyframe beyond the clip's end is still tracked back from.
+        until = np.where(to_a_keyframe, until, np.minimum(until, stop))
+        for n in np.flatnonzero(shown & (at < stop) & (until > at + 1)).tolist():
+            last = int(rows[n + 1]) if to_a_keyframe[n] else None
+            spans.append(Span(int(rows[n]), range(int(at[n]) + 1, int(until[n])), last))
     return spans

@@ -16,12 +16,12 @@ from textrbl_ds.builder.labelling.page.assistance import Models, Record
 from textrbl_ds.builder.labelling.page.copies import is_locked
 from textrbl_ds.builder.labelling.page.documents import Edit, StaleError, Stored
 from textrbl_ds.builder.labelling.page.frame_cache import FrameCache
+from textrbl_ds.builder.labelling.page.listing import ClipListing
 from textrbl_ds.builder.labelling.proposals import proposed_keyframes
 from textrbl_ds.builder.labelling.review import MODEL_LABELLED, doubts_in
 from textrbl_ds.builder.labelling.reviewed import DeletedText, deleted_keyframes
 from textrbl_ds.builder.sources.clip_labels import ClipLabels
 from textrbl_ds.builder.sources.clips import LEAD_IN, Clip
-from textrbl_ds.builder.sources.finding import find_clips
 from textrbl_ds.builder.sources.keyframe_files import own_records, set_aside
 from textrbl_ds.dataset.manifest import Labelling
 from textrbl_ds.errors import InputError
@@ -30,6 +30,7 @@ from textrbl_ds.outputs import MANUAL
 from textrbl_ds.spotting.reading import Reader
 from textrbl_ds.spotting.whole_clip.spotter import Spotter
 from textrbl_ds.tracking import DOUBT
+from textrbl_ds.video.frames import EncodedFrame
 from textrbl_ds.video.reading import open_video
 
 OPEN_CLIPS = 3
@@ -79,25 +80,16 @@ class LabellingApi:
     """Each public method but `picture` is an action of the page, from a `Request` to what becomes JSON."""
 
     def __init__(self, source: Path, models: Models) -> None:
-        self._source, self._folder, self._models = source, str(source.resolve()), models
+        self._listing, self._folder, self._models = ClipListing(source), str(source.resolve()), models
         self._open: dict[str, _OpenClip] = {}
         self._lock = RLock()
-        if not self._clips():
+        if not self._listing.all():
             raise InputError(f"{source}: it holds photographs. The page labels videos and folders of frames.")
-
-    def _clips(self) -> list[Clip]:
-        return [clip for clip in find_clips(self._source)[0] if not clip.is_photograph]
-
-    def _named(self, name: str) -> Clip:
-        clips = {clip.video_id: clip for clip in self._clips()}
-        if name not in clips:
-            raise InputError(f"There is no clip {name!r} in {self._source} any more.")
-        return clips[name]
 
     def _clip(self, request: Request) -> Clip:
         if request.folder not in ("", self._folder):
             raise OtherFolderError(f"This page is of {request.folder}, but the server now has {self._folder}.")
-        return self._named(request.clip)
+        return self._listing.named(request.clip)
 
     def _unchanged(self, request: Request) -> Clip:
         if documents.revision(clip := self._clip(request)) != request.revision:
@@ -123,12 +115,12 @@ class LabellingApi:
 
     def picture(self, name: str, index: int) -> bytes:
         """One frame of a clip, as a JPEG."""
-        return (self._open.get(name) or self._opened(self._named(name))).frames.jpeg(index)
+        return (self._open.get(name) or self._opened(self._listing.named(name))).frames.jpeg(index)
 
     def clips(self, _: Request) -> object:
         """The folder's clips with their status, and what the page needs to know of the server."""
-        clips = self._clips()
-        build = ["textrbl", "build", str(self._source)]
+        clips = list(self._listing.all().values())
+        build = ["textrbl", "build", str(self._listing.source)]
         return {
             "path": self._folder,
             "clips": [{"name": clip.video_id, "status": documents.status(clip)} for clip in clips],
@@ -250,8 +242,10 @@ class LabellingApi:
 
     def read(self, request: Request) -> object:
         """The transcript of `request.keyframe`, or why there is no reader."""
-        reader, unread = self._reader()
-        return {"text": reader and assistance.transcript(*self._keyframe(request), reader), "unread": unread}
+        (reader, unread), (frames, keyframe) = self._reader(), self._keyframe(request)
+        # The picture that the page shows is at hand, while the video might have to be decoded from far back.
+        frame = EncodedFrame(frames.jpeg(int(keyframe.frame[0])))
+        return {"text": reader and assistance.transcript(frame, keyframe, reader), "unread": unread}
 
     def _saved(self, request: Request) -> tuple[Clip, _OpenClip, Boxes]:
         """With the keyframes on the disk, whichever revision the page has."""

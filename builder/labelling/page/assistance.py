@@ -76,11 +76,11 @@ def suggestions(frame: Frame, detector: Detector, reader: Reader | None, deleted
     return [record for record in records if min(record["bbox"][2:]) >= MIN_SIDE]
 
 
-def transcript(video: Video, keyframe: Boxes, reader: Reader) -> str | None:
-    """What the one box of `keyframe` says; None if the reader is unsure."""
+def transcript(frame: Frame, keyframe: Boxes, reader: Reader) -> str | None:
+    """What the one box of `keyframe` says on its `frame`; None if the reader is unsure."""
     from textrbl_ds.tracking.trackers.slant import inscribed_quad
 
-    frame, quads = video.frame(int(keyframe.frame[0])), keyframe.outlines
+    quads = keyframe.outlines
     if not keyframe.has_quad[0]:
         # The line may lie tilted inside its upright box.
         quads = np.vstack([quads, inscribed_quad(frame.grey, keyframe.bbox[0])])

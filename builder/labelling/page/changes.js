@@ -84,14 +84,11 @@ export function remove() {
 }
 
 export const accept = () => state.manual || edit((draft) => drafts.accepted(draft, [state.selected]));
-export const acceptShown = () =>
-  state.manual ||
-  edit((draft) =>
-    drafts.accepted(
-      draft,
-      boxesOn(state.frame).map((box) => box.id),
-    ),
-  );
+
+export function acceptShown() {
+  const ids = boxesOn(state.frame).map((box) => box.id);
+  if (!state.manual) edit((draft) => drafts.accepted(draft, ids));
+}
 
 function selectedInstance() {
   if (state.manual || !selectedRecord()) throw refusal("Select an instance first.");

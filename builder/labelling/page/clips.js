@@ -51,16 +51,8 @@ export async function openAddress() {
   state.folder = await request("clips");
   const { clips } = state.folder;
   const asked = clips.findIndex((clip) => `#${encodeURIComponent(clip.name)}` === location.hash);
-  await openFirstOf(
-    namesFrom(
-      asked >= 0
-        ? asked
-        : Math.max(
-            0,
-            clips.findIndex((clip) => clip.status !== "approved"),
-          ),
-    ),
-  );
+  const unapproved = clips.findIndex((clip) => clip.status !== "approved");
+  await openFirstOf(namesFrom(asked >= 0 ? asked : Math.max(0, unapproved)));
 }
 
 export const statusOf = (listed) => state.opened.get(listed.name)?.status ?? listed.status;

@@ -16,7 +16,7 @@ from textrbl_ds.builder.sources.clip_labels import ClipLabels
 from textrbl_ds.builder.sources.clips import Clip
 from textrbl_ds.builder.sources.keyframe_files import kept_copy
 
-MIN_IN_VIEW = 0.25  # of a keyframe's box
+MIN_IN_VIEW = 0.25  # of a keyframe's box, as `build` demands
 
 
 def is_locked(clip: Clip, editable: bool) -> bool:

@@ -38,6 +38,8 @@ class _Prefetch:
 
 
 class FrameCache(WrappedVideo):
+    """Reads like the video itself, and has `jpeg` for the page."""
+
     def __init__(self, video: Video) -> None:
         super().__init__(video)
         self._jpegs, self._greys = Spool(), Spool()
@@ -100,12 +102,13 @@ class FrameCache(WrappedVideo):
             Thread(target=self._fill, args=(self._prefetch, range(start, min(start + AHEAD, self.length)))).start()
 
     def pause(self) -> None:
+        """End the prefetch."""
         with self._changed:
             self._prefetch.running = False
             self._changed.notify_all()
 
     def release(self) -> None:
-        """Another clip is being worked on, and needs the cores and the disk."""
+        """Give up the cores, and the disk that the brightness takes, for another clip."""
         self.pause()
         self._greys = Spool()
 
@@ -121,6 +124,7 @@ class FrameCache(WrappedVideo):
             self.prefetch_from(0)
 
     def jpeg(self, index: int) -> bytes:
+        """One frame. If it is not kept yet, the prefetch turns to it."""
         if index not in self._jpegs and 0 <= index < self.length:
             with self._seeking, self._changed:
                 if not (index in self._jpegs or self._reservations or self._prefetch.will_reach(index)):

@@ -14,6 +14,8 @@ MAX_DISK_SHARE = 0.2  # of what is free
 
 
 class Spool:
+    """It takes arrays until it is full, and its file goes when it does."""
+
     def __init__(self) -> None:
         self._file = tempfile.TemporaryFile()  # noqa: SIM115
         finalize(self, self._file.close)
@@ -25,7 +27,7 @@ class Spool:
         return frame in self._places
 
     def put(self, frame: int, values: Pixels) -> bool:
-        """Whether there was room."""
+        """Keep a frame's array. Returns whether there was room."""
         with self._lock:
             if (offset := self._file.seek(0, 2)) + values.size > self._room:
                 return False
@@ -39,7 +41,7 @@ class Spool:
             return True
 
     def get(self, frame: int) -> Pixels | None:
-        """Mapped, so that only the part that is looked at is read."""
+        """A frame's array, if it is kept. It is mapped, so only the part that is looked at is read."""
         if frame not in self._places:
             return None
         offset, shape = self._places[frame]
