@@ -1,6 +1,8 @@
 """How tight the labels are, beside OpenCV's KCF and CSRT, and whether the wrong ones are flagged.
 
-python benchmarks/labels.py [SEED]
+python benchmarks/labels.py [--full] [SEED]
+
+`--full` takes many minutes, and adds more clips of more kinds, and a corrector that mends what is flagged.
 """
 
 import shutil
@@ -13,6 +15,7 @@ import numpy as np
 from common import DATA, scratch, show
 
 from textrbl_ds import Boxes, geometry, open_video, read_boxes, write_boxes
+from textrbl_ds._util import parallel
 from textrbl_ds.builder import build, render_sample
 from textrbl_ds.builder.labelling.review import doubts_in
 from textrbl_ds.builder.sample import camera, lettering, scenery
@@ -24,6 +27,7 @@ from textrbl_ds.tracking.clip import ClipTracker
 from textrbl_ds.video.base import Video
 from textrbl_ds.video.writing import write_video
 
+FULL = "--full" in sys.argv
 PEERS = {"OpenCV KCF": cv2.TrackerKCF.create, "OpenCV CSRT": cv2.TrackerCSRT.create}
 VIEW = (960, 540)
 LOOK_ALIKES = ["CLOSED", "CLOSET", "CLOSED", "Gate B12", "Gate B13", "Gate B12"]
@@ -45,18 +49,19 @@ class Held(Video):
 
 def peer_labels(create, video, keyframes):
     """A peer keeps its last box when it reports failure. OpenCV's KCF learns at its first update, so it is primed."""
-    records = []
-    for record in keyframes.to_records():
-        tracker, box, first = create(), record["bbox"], video.frame(record["frame"])
+
+    def followed(record):
+        tracker, box, first, records = create(), record["bbox"], video.frame(record["frame"]), [record]
         tracker.init(first.rgb[..., ::-1].copy(), [max(2 * (n > 1), round(value)) for n, value in enumerate(box)])
         if create is PEERS["OpenCV KCF"]:
             tracker.update(first.rgb[..., ::-1].copy())
-        records.append(record)
         for frame in video.frames(first.index + 1):
             found, moved = tracker.update(cv2.cvtColor(frame.rgb, cv2.COLOR_RGB2BGR))
             box = moved if found else box
             records.append({**record, "frame": frame.index, "bbox": box, "quad": None, "keyframe": False})
-    return Boxes.from_records(records)
+        return records
+
+    return Boxes.from_records(record for own in parallel.each(followed, keyframes.to_records()) for record in own)
 
 
 def labels_by(name, video, keyframes):
@@ -173,36 +178,42 @@ def correcting(folder, name):
     return [name, f"{before.miou:.3f}", f"{after.miou:.3f}", sum(counts), after.boxes]
 
 
+def film_photographs(folder, seed, step):
+    (folder / "stills").mkdir()
+    for photo in sorted((DATA / "photos").glob("*.jpg"))[seed % step :: step]:
+        shutil.copy(photo, folder / "stills")
+        shutil.copy(photo.with_name(f"gt_{photo.stem}.txt"), folder / "stills")
+    render_sample(folder / "photos", seed=seed, photos=folder / "stills")
+
+
 def make_sets(folder, seed):
-    render_sample(folder / "street", 7, seed)
-    build(folder / "street", folder / "street" / "dataset")
-    render_zooms(folder / "zoom", seed)
-    render_hard(folder / "hard", seed)
-    render_slow(folder / "slow", seed)
+    """Each set's clips, by its title. They are decoded as they are asked for."""
+    sets = {}
+    render_hard(folder / "hard", seed, 8 if FULL else 4)
+    if FULL:
+        render_sample(folder / "street", 7, seed, easy=True)
+        build(folder / "street", folder / "street" / "dataset")
+        render_zooms(folder / "zoom", seed)
+        render_slow(folder / "slow", seed)
+        sets = {
+            "Rendered": from_folder(folder / "street"),
+            "Rendered, keyframes without quads": from_folder(folder / "street", boxes_only=True),
+            "Rendered, Blur": from_config(folder / "street", "blur"),
+            "Rendered, 4x LR": from_config(folder / "street", "lr4x"),
+            "Threefold zoom": from_folder(folder / "zoom"),
+            "Occluders and look-alikes": from_folder(folder / "hard"),
+            "Slow occluders": from_folder(folder / "slow"),
+        }
     if DATA.is_dir():
-        (folder / "stills").mkdir()
-        for photo in sorted((DATA / "photos").glob("*.jpg"))[seed % 25 :: 25]:
-            shutil.copy(photo, folder / "stills")
-            shutil.copy(photo.with_name(f"gt_{photo.stem}.txt"), folder / "stills")
-        render_sample(folder / "photos", seed=seed, photos=folder / "stills")
-
-
-def report(folder, names):
-    sets = {
-        "Rendered": from_folder(folder / "street"),
-        "Rendered, keyframes without quads": from_folder(folder / "street", boxes_only=True),
-        "Rendered, Blur": from_config(folder / "street", "blur"),
-        "Rendered, 4x LR": from_config(folder / "street", "lr4x"),
-        "Threefold zoom": from_folder(folder / "zoom"),
-        "Occluders and look-alikes": from_folder(folder / "hard"),
-        "Slow occluders": from_folder(folder / "slow"),
-    }
-    if DATA.is_dir():
+        film_photographs(folder, seed, 25 if FULL else 60)
         sets["Filmed photographs"] = from_folder(folder / "photos")
         sets["Filmed, keyframes without quads"] = from_folder(folder / "photos", boxes_only=True)
         sets["Camera clips"] = from_folder(DATA / "clips")
         sets |= {path.stem: from_folder(path.parent, path.stem) for path in sorted(DATA.glob("sequences/*.mp4"))}
+    return sets or {"Occluders and look-alikes": from_folder(folder / "hard")}
 
+
+def report(folder, sets, names):
     def row(title, clips):
         # The others read no quad, so their figures are those of the row above.
         tried = ["planar"] if title.endswith("without quads") else names
@@ -220,13 +231,14 @@ def report(folder, names):
 
 
 def main(seed):
+    cv2.setNumThreads(1)  # each instance has a thread of its own
     with scratch() as folder:
-        make_sets(folder, seed)
-        report(folder, [*TRACKERS, *PEERS])
-        rows = [["Slow occluders", *correcting(folder / "slow", name)] for name in TRACKERS]
-        header = ["Footage", "Tracker", "mIoU before", "After", "Corrections", "Boxes"]
-        show("A corrector that mends only what is flagged", header, rows)
+        report(folder, make_sets(folder, seed), [*TRACKERS, *PEERS])
+        if FULL:
+            rows = [["Slow occluders", *correcting(folder / "slow", name)] for name in TRACKERS]
+            header = ["Footage", "Tracker", "mIoU before", "After", "Corrections", "Boxes"]
+            show("A corrector that mends only what is flagged", header, rows)
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 101)
+    main(next((int(argument) for argument in sys.argv[1:] if argument != "--full"), 101))

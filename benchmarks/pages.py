@@ -27,7 +27,7 @@ from textrbl_ds.builder.sample.footage import street_take
 from textrbl_ds.video.writing import write_video
 
 # Clips in the folder; and the labelled one's frames, size and kind of street (2 has 9 to 12 lines).
-FOLDERS = {"small": (3, 60, (960, 540), 0), "large": (369, 1000 if "--full" in sys.argv else 200, (1920, 1080), 2)}
+FOLDERS = {"small": (3, 60, (960, 540), 0), "large": (369, 1000 if "--full" in sys.argv else 150, (1920, 1080), 2)}
 LONG_FRAMES, LONG_INSTANCES = 3000, 50
 _WATCH = """
 window.waiting = window.began = 0;
