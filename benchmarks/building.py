@@ -1,15 +1,17 @@
 """`textrbl build` of fully labelled 1080p clips with Eq. 1's Blur, beside ffmpeg's pass to three JPEG sets.
 
-FFMPEG=/path/to/ffmpeg python benchmarks/building.py
+FFMPEG=/path/to/ffmpeg python benchmarks/building.py [--full]
 """
 
 import os
 import shutil
 import subprocess
+import sys
+from itertools import cycle
 
 import numpy as np
 import simplejpeg
-from common import DATA, TEXTRBL, call, once, race, scratch, show
+from common import DATA, TEXTRBL, call, race, scratch, show
 
 from textrbl_ds import Boxes, open_video, write_boxes
 from textrbl_ds._util.parallel import cores
@@ -22,6 +24,7 @@ from textrbl_ds.video.writing import write_video
 FFMPEG = os.environ.get("FFMPEG", "ffmpeg")
 GRAPH = "split=3[a][b][c];[b]tmix=frames=7[b2];[c]scale=iw/4:ih/4:flags=bicubic[c2]"
 OUTPUTS = ("[a]", "[b2]", "[c2]")
+FULL = "--full" in sys.argv
 CHECKED = 12  # frames whose PSNR is measured
 
 
@@ -103,7 +106,7 @@ def as_jpegs(source, frames):
 def floor(video, dataset):
     """Seconds for decoding and for libjpeg alone, if they shared the cores perfectly."""
     footage, entry = open_video(video, threads=1), dataset.video(video.stem)
-    some = entry.frames[:120]
+    some = entry.frames[:60]
     seconds = call(lambda: sum(1 for _ in footage.frames(0, len(some))), 1)
     planes = [kernels.jpeg_planes(frame.planes()) for frame in footage.frames(0, CHECKED + 6)]
     quality = dataset.manifest.parameters.quality
@@ -120,21 +123,19 @@ def floor(video, dataset):
     return (seconds / len(some) + encoding / CHECKED) * footage.length / cores()
 
 
-def measure(title, videos, folder, repeats=3):
-    ours, theirs = folder / "dataset", folder / "jpegs"
-    building = [*TEXTRBL, "build", videos[0].parent, "--out", ours, "--blur-n", 5]
+def measure(title, videos, folder, repeats):
+    ours, *theirs = outs = [folder / "dataset", *(folder / f"jpegs-{video.stem}" for video in videos)]
+    building, turns = [*TEXTRBL, "build", videos[0].parent, "--out", ours, "--blur-n", 5], cycle(outs)
 
-    def clean():
-        for out in (ours, theirs):
-            shutil.rmtree(out, ignore_errors=True)
-        theirs.mkdir()
+    def empty_next_folder():
+        shutil.rmtree(out := next(turns), ignore_errors=True)
+        out.mkdir()
 
-    built, *peers = race(building, *(ffmpeg_command(video, theirs) for video in videos), before=clean, repeats=repeats)
-    once(*building)
+    built, *peers = race(building, *map(ffmpeg_command, videos, theirs), before=empty_next_folder, repeats=repeats)
     peer, least = sum(cost.seconds for cost in peers), floor(videos[-1], Dataset(ours)) * len(videos)
     qualities = (
         " / ".join(f"{db:.1f}" for db in figures)
-        for figures in (our_psnr(videos[-1], ours), ffmpeg_psnr(videos[-1], theirs))
+        for figures in (our_psnr(videos[-1], ours), ffmpeg_psnr(videos[-1], theirs[-1]))
     )
     frames = sum(open_video(video).length for video in videos)
     return [title, frames, built, f"{peer:.2f} s", f"{peer / built.seconds:.2f}x", f"{peer / least:.2f}x", *qualities]
@@ -142,19 +143,20 @@ def measure(title, videos, folder, repeats=3):
 
 def main():
     with scratch() as folder:
-        render_sample(folder / "sample", 1, 232, frames=265, size=(1920, 1080))
+        render_sample(folder / "sample", 1, 232, frames=265, size=(1920, 1080), easy=True)
         rendered = folder / "sample" / "sample_000.mp4"
         inputs = {
             "Rendered": [repeated(rendered, folder / "one" / "clip.mp4", 1)],
-            "Rendered, 10 times longer": [repeated(rendered, folder / "long" / "clip.mp4", 10)],
-            "Rendered, 4 clips": [repeated(rendered, folder / "four" / f"{n}.mp4", 1) for n in range(4)],
             "A folder of JPEG frames": [as_jpegs(rendered, folder / "frames" / "clip")],
         }
+        if FULL:
+            inputs["Rendered, 10 times longer"] = [repeated(rendered, folder / "long" / "clip.mp4", 10)]
+            inputs["Rendered, 4 clips"] = [repeated(rendered, folder / "four" / f"{n}.mp4", 1) for n in range(4)]
         if DATA.is_dir():
             phone = open_video(DATA / "odd" / "phone_variable_rate.mp4")
             write_video(folder / "phone.mp4", (frame.rgb for frame in phone.frames()))
             inputs["Phone footage"] = [repeated(folder / "phone.mp4", folder / "phone" / "clip.mp4", 13)]
-        rows = [measure(title, videos, folder, 1 if "longer" in title else 3) for title, videos in inputs.items()]
+        rows = [measure(title, videos, folder, 3 if FULL else 2) for title, videos in inputs.items()]
         header = ["Clips", "Frames", "textrbl", "ffmpeg", "Speed", "The floor's", "PSNR raw / blur / LR", "ffmpeg's"]
         show(subprocess.check_output([FFMPEG, "-version"], text=True).split(" Copyright")[0], header, rows)
 

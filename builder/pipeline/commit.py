@@ -158,6 +158,8 @@ class Commit:
             same_footage=sorted(pairs),
             former_splits={sha256: split for sha256, split in sorted(former.items()) if sha256 not in present},
         )
+        if last and msgspec.structs.replace(manifest, package_version=last.package_version) == last:
+            manifest = last  # a later release that changes nothing has not built it
         if manifest != last or self._staged or not self.folder.has_card():
             _check_image_ids(placed)
             paths = (manifest.labels[split].path for split in manifest.splits)

@@ -1,4 +1,4 @@
-"""Which videos show the same footage: copies, re-encodings, other sizes and overlapping cuts.
+"""Which videos show the same footage: copies, re-encodings, other sizes, mirror images and overlapping cuts.
 
 A video's signature is a tiny picture of each frame's edges. Where two cuts of one recording overlap, one begins or ends
 inside the other, so only a few frames of each need be looked for among all the frames of the rest.
@@ -91,10 +91,11 @@ def _rough(rows: Array) -> Float32s:
 
 
 def _sought(signature: Array) -> Array:
+    """The rows to look for in other footage, each also as it is in a mirror."""
     shown = signature[signature.any(1)]
     frames = np.arange(len(shown))
-    sought: Array = shown[(frames < END_FRAMES) | (frames >= len(shown) - END_FRAMES) | (frames % STEP == 0)]
-    return sought
+    sought = shown[(frames < END_FRAMES) | (frames >= len(shown) - END_FRAMES) | (frames % STEP == 0)]
+    return np.concatenate([sought, sought.reshape(-1, HEIGHT, WIDTH)[..., ::-1].reshape(sought.shape)])
 
 
 def _joined(signatures: Mapping[int, Array]) -> tuple[Array, Ints]:

@@ -13,10 +13,11 @@ from textrbl_ds.builder.pipeline import footage
 from textrbl_ds.errors import InputError
 
 
-def cut(name, start, stop, seed=0, zoom=1.0, crf=10):
+def cut(name, start, stop, seed=0, zoom=1.0, crf=10, mirrored=False):
     """Frames of one long pan."""
     scene = street((1600, 180), seed)
     pictures = [cv2.resize(scene[:, 14 * n : 14 * n + 320], None, fx=zoom, fy=zoom) for n in range(start, stop)]
+    pictures = [cv2.flip(picture, 1) for picture in pictures] if mirrored else pictures
     encode(f"clips/{name}.mp4", pictures, options={"crf": str(crf)})
     write_json(f"clips/{name}.json", [{"frame": 0, "bbox": [100, 30, 40, 20], "keyframe": False}])
 
@@ -35,6 +36,12 @@ def test_overlapping_cuts_and_other_encodings_share_a_split():
     found = splits()
     assert len({found[name] for name in ("a", "b", "c", "inside")}) == 1 and len(set(found.values())) > 1
     assert verify().ok
+
+
+def test_a_mirrored_copy_shares_its_split():
+    cut("a", 0, 10)
+    cut("selfie", 0, 10, mirrored=True)
+    assert len(set(splits().values())) == 1
 
 
 def test_a_later_copy_joins_its_footage_even_after_that_was_pruned():
