@@ -3,7 +3,7 @@ from .degradations.augmentation import degrade_frames as degrade_frames
 from .labelling.autolabelling import autolabel as autolabel
 from .labelling.page.app import label as label
 from .labelling.tracking import track as track
-from .pipeline.run import IncompleteBuildError as IncompleteBuildError
+from .pipeline.result import IncompleteBuildError as IncompleteBuildError
 from .pipeline.run import build as build
 from .sample.footage import render_sample as render_sample
 from .tools.exporting import export as export

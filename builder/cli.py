@@ -12,7 +12,7 @@ from textrbl_ds.errors import InputError
 
 if TYPE_CHECKING:
     from textrbl_ds.builder.labelling.review import Doubt
-    from textrbl_ds.builder.pipeline.run import BuildResult
+    from textrbl_ds.builder.pipeline.result import BuildResult
 
 app = typer.Typer()
 PANEL = "Make a dataset"
@@ -186,6 +186,8 @@ def track(
 
 
 def _print_build(result: "BuildResult", as_json: bool) -> None:
+    from textrbl_ds.dataset.configs import example_config
+
     if as_json:
         for note in result.notes:
             terminal.note(note)
@@ -214,7 +216,7 @@ def _print_build(result: "BuildResult", as_json: bool) -> None:
     for note in result.notes:
         terminal.say(note)
     if rows:
-        terminal.say(f'\nLoad it with: load_dataset("{result.out}", "{result.configs[:2][-1]}")')
+        terminal.say(f'\nLoad it with: load_dataset("{result.out}", "{example_config(result.configs)}")')
 
 
 @app.command(rich_help_panel=PANEL)
@@ -250,6 +252,7 @@ def build(
 ) -> None:
     """Add labelled footage to a dataset of paired Raw, Blur and other versions. A rerun redoes only what changed."""
     from textrbl_ds.builder.pipeline import run
+    from textrbl_ds.builder.pipeline.result import IncompleteBuildError
 
     try:
         with terminal.progress_bars() as progress:
@@ -273,7 +276,7 @@ def build(
                 progress=progress,
                 notify=terminal.note,
             )
-    except run.IncompleteBuildError as error:
+    except IncompleteBuildError as error:
         _print_build(error.result, as_json)
         raise
     _print_build(result, as_json)

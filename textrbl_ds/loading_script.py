@@ -20,6 +20,8 @@ from textrbl_ds.defaults import DEFAULT_FOLDER, RAW
 
 
 class TextRBL(datasets.GeneratorBasedBuilder):  # type: ignore[misc]
+    """`config_name` is one of the dataset's configs, and `data_dir` its folder or Hub id."""
+
     DEFAULT_WRITER_BATCH_SIZE = 64
 
     def __init__(self, config_name: str | None = None, data_dir: PathLike | None = None, **options: Any) -> None:

@@ -11,9 +11,10 @@ import av
 import cv2
 import numpy as np
 
-from textrbl_ds._util.arrays import Pixels, as_pixels
+from textrbl_ds._util.arrays import as_pixels
 from textrbl_ds.builder.degradations.base import Channels, Degradation, Picture, Setting
 from textrbl_ds.builder.degradations.kernels.planes import from_video_planes, to_video_planes
+from textrbl_ds.video.frames import pixels_of
 
 
 def _video_frame(picture: Picture, setting: Setting) -> av.VideoFrame:
@@ -29,9 +30,7 @@ def _video_frame(picture: Picture, setting: Setting) -> av.VideoFrame:
 
 
 def _channels(frame: av.VideoFrame, setting: Setting) -> Channels:
-    planes: list[Pixels] = [
-        np.frombuffer(memoryview(p), np.uint8).reshape(-1, p.line_size)[: p.height, : p.width] for p in frame.planes
-    ]
+    planes = [pixels_of(plane) for plane in frame.planes]
     width, height = setting.size
     if not setting.ycbcr or width % 2 or height % 2:
         planes = [as_pixels(cv2.resize(plane, (frame.width, frame.height)))[:height, :width] for plane in planes]
@@ -39,6 +38,8 @@ def _channels(frame: av.VideoFrame, setting: Setting) -> Channels:
 
 
 class Compression(Degradation):
+    """The dose is x264's constant rate factor. Each shot is encoded by itself."""
+
     doses, whole_doses = (1, 51), True
 
     def description(self) -> str:

@@ -21,6 +21,8 @@ def disc(radius: float) -> Float32s:
 
 
 class Defocus(StillDegradation):
+    """The dose is the radius of the disc over which a point spreads."""
+
     unit, doses = "px", (0.5, 64)
 
     def description(self) -> str:

@@ -4,6 +4,8 @@ from textrbl_ds.builder.degradations.base import Channels, Picture, Setting, Sti
 
 
 class Downscale(StillDegradation):
+    """The dose is how many times smaller a frame becomes."""
+
     unit, doses, whole_doses = "x", (2, 16), True
 
     @property

@@ -13,7 +13,7 @@ import numpy as np
 
 from textrbl_ds._util.parallel import Lazy
 from textrbl_ds.builder.degradations.base import Channels, Degradation, Picture, Setting, windows
-from textrbl_ds.builder.degradations.frame_mean import mean_of
+from textrbl_ds.builder.degradations.frame_mean import FrameMean, mean_of
 from textrbl_ds.builder.degradations.repeats import MAX_REPEATS, without_repeats
 from textrbl_ds.builder.degradations.shake import Shake
 
@@ -33,9 +33,8 @@ def _equation_1(window: list[Picture], seconds: float, setting: Setting) -> int 
     """The N for which Eq. 1 is this exposure, if there is one."""
     samples, step = 2 * round(seconds * setting.fps / 2), 1 / setting.fps
     even = all(abs(b.timestamp - a.timestamp - step) < _EVEN * step for a, b in pairwise(window))
-    return (
-        samples - 1 if even and step < DENSE and 0 < samples <= 60 and abs(seconds / step - samples) < _EVEN else None
-    )
+    is_whole = 0 < samples <= FrameMean.doses[1] and abs(seconds / step - samples) < _EVEN
+    return samples - 1 if even and step < DENSE and is_whole else None
 
 
 def _exposed(
@@ -61,6 +60,8 @@ def _exposed(
 
 
 class Exposure(Degradation):
+    """The dose is the time for which the shutter is open, in milliseconds."""
+
     unit, doses, smears = "ms", (1, 1000), True
 
     def description(self) -> str:
@@ -83,11 +84,8 @@ class Exposure(Degradation):
 
     def reach(self, setting: Setting) -> int:
         # The path of a window's last frame is bent by the frame after it, and each may be held.
-        return (
-            (self._window_reach(setting) + 2) * (MAX_REPEATS + 1)
-            if _is_sparse(setting)
-            else self._window_reach(setting)
-        )
+        reach = self._window_reach(setting)
+        return (reach + 2) * (MAX_REPEATS + 1) if _is_sparse(setting) else reach
 
     def apply(self, pictures: Iterator[Picture], setting: Setting) -> Iterator[Picture]:
         if setting.is_photograph:
@@ -101,10 +99,8 @@ class Exposure(Degradation):
         repeats: dict[int, list[Picture]] = {}
         for wide, centre in windows(without_repeats(pictures, repeats) if sparse else pictures, reach + sparse):
             smalls = {p.index: smalls.get(p.index) or Lazy(partial(flow.small, p, setting.ycbcr)) for p in wide}
-            in_order, near = (
-                [None, *smalls.values(), None],
-                range(len(wide))[max(0, centre - reach) : centre + reach + 1],
-            )
+            in_order = [None, *smalls.values(), None]
+            near = range(len(wide))[max(0, centre - reach) : centre + reach + 1]
             motions = {
                 wide[n].index: motions.get(wide[n].index)
                 or Lazy(partial(flow.motion, in_order[n], smalls[wide[n].index], in_order[n + 2]))

@@ -16,6 +16,8 @@ def mean_of(window: list[Picture], centre: int, n: int) -> Channels:
 
 
 class FrameMean(Degradation):
+    """The dose is Eq. 1's N."""
+
     doses, whole_doses, smears = (0, 60), True, True
 
     def description(self) -> str:

@@ -22,6 +22,8 @@ def path_at(seed: int, timestamp: float, length: float) -> Floats:
 
 
 class Shake(StillDegradation):
+    """The dose is the length of the camera's path, in pixels."""
+
     unit, doses, smears = "px", (1, 400), True
 
     def description(self) -> str:

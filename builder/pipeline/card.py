@@ -8,7 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from textrbl_ds._util import escaping
+from textrbl_ds.builder.degradations import description_of
 from textrbl_ds.builder.pipeline.label_summary import SMEAR_HEADINGS, LabelSummary
+from textrbl_ds.dataset.configs import example_config
 from textrbl_ds.dataset.loading import content_hash
 from textrbl_ds.dataset.manifest import DIFFICULTIES, Manifest
 from textrbl_ds.defaults import RAW
@@ -73,7 +75,7 @@ def _labelling(manifest: Manifest, summary: LabelSummary) -> list[str]:
 def _smear(summary: LabelSummary) -> list[str]:
     rows = [
         SMEAR_HEADINGS,
-        ["---", *["--:"] * 4],
+        ["---", *["--:"] * (len(SMEAR_HEADINGS) - 1)],
         *([f"`{name}`", *smear.cells()] for name, smear in summary.smear.items()),
     ]
     about = "`objects.smear` is how far a box's text moved during the exposure, in Raw pixels."
@@ -85,8 +87,6 @@ def _sentence(text: str) -> str:
 
 
 def _body(manifest: Manifest, summary: LabelSummary, name: str, licence: object) -> str:
-    from textrbl_ds.builder.degradations import description_of
-
     parameters = manifest.parameters
     images = f"JPEG, quality {parameters.quality}" if parameters.image_format == "jpeg" else "PNG"
     sample = "It holds **rendered sample footage**. " if manifest.is_sample else ""
@@ -99,7 +99,7 @@ def _body(manifest: Manifest, summary: LabelSummary, name: str, licence: object)
             "",
             "```python",
             "from datasets import load_dataset",
-            f'rows = load_dataset("{name}", "{manifest.config_names[:2][-1]}", split="{manifest.splits[-1]}")',
+            f'rows = load_dataset("{name}", "{example_config(manifest.config_names)}", split="{manifest.splits[-1]}")',
             "```",
             "",
             "| Config | Frames |",

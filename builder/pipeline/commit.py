@@ -22,12 +22,18 @@ from textrbl_ds.builder.pipeline.recipe import Recipe
 from textrbl_ds.builder.pipeline.splits import decide_splits
 from textrbl_ds.builder.pipeline.video_job import JobResult
 from textrbl_ds.dataset.label_files import StoredLabels, read_stored_labels
-from textrbl_ds.dataset.manifest import FORMAT_VERSION, SPLITS, Manifest, StoredFile, VideoEntry, image_ids
+from textrbl_ds.dataset.manifest import (
+    FORMAT_VERSION,
+    MANUAL_SUBSET,
+    SPLITS,
+    Manifest,
+    StoredFile,
+    VideoEntry,
+    image_ids,
+)
 from textrbl_ds.defaults import RAW
 from textrbl_ds.errors import InputError
 from textrbl_ds.formats import read_boxes
-
-_MANUAL = "manual"
 
 
 def _check_image_ids(entries: list[VideoEntry]) -> None:
@@ -57,6 +63,7 @@ class Commit:
         }
 
     def labels(self, video_id: str) -> StoredLabels:
+        """A video's labels in the new dataset: its job's, or else the last build's."""
         if video_id in self._labels:
             return self._labels[video_id]()
         return self.folder.labels.get(video_id, StoredLabels(Boxes.empty()))
@@ -128,13 +135,15 @@ class Commit:
             elif videos:
                 files[split] = self._label_file(split, StoredLabels.concat(list(map(self.labels, videos)), smeared))
         # A manual subset is someone's work, so a video's part stays until a new subset has that video.
-        if self.folder.ledger.owns(name := f"labels/{_MANUAL}.parquet"):
-            if manual is None and _MANUAL in self.folder.label_files:
-                return files | {_MANUAL: self.folder.label_files[_MANUAL]}
+        if self.folder.ledger.owns(name := f"labels/{MANUAL_SUBSET}.parquet"):
+            if manual is None and MANUAL_SUBSET in self.folder.label_files:
+                return files | {MANUAL_SUBSET: self.folder.label_files[MANUAL_SUBSET]}
             earlier, replaced = read_boxes(self.folder.path / name), manual.videos if manual else ()
             kept = earlier.of_videos(set(earlier.videos) - set(replaced))
             manual = Boxes.concat([kept, manual or Boxes.empty()]).sorted() if len(kept) or not manual else manual
-        return files if manual is None else files | {_MANUAL: self._label_file(_MANUAL, StoredLabels(manual))}
+        return (
+            files if manual is None else files | {MANUAL_SUBSET: self._label_file(MANUAL_SUBSET, StoredLabels(manual))}
+        )
 
     def run(self, chosen: Mapping[str, str], manual: Boxes | None) -> Manifest:
         """`chosen` has the splits that the user gave."""

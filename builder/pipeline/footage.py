@@ -19,6 +19,7 @@ from textrbl_ds.video.frames import EncodedFrame, Frame
 WIDTH, HEIGHT = 32, 18
 SAME_PICTURE = 0.92  # the correlation of two signatures
 _ROUGHLY_SAME = 0.8  # the same at half their size, which is tried first
+EDGE_LEVELS = 2  # the least difference from its surroundings that is an edge
 MIN_EDGES = 0.08  # the share of a frame that must show any, for it to tell footage apart
 END_FRAMES, STEP = 3, 25  # the frames that are looked for: so many at each end, and one in so many between
 _BLOCK = 2048  # frames compared at a time
@@ -38,6 +39,7 @@ class Stretch(NamedTuple):
 
     @classmethod
     def named(cls, stem: str) -> "Stretch":
+        """The stretch whose `file_name` has this stem."""
         sha256, start, end = stem.split("-")
         return cls(sha256, int(start), int(end))
 
@@ -54,16 +56,18 @@ def signature_of(frame: Frame) -> Array:
 
     small = cv2.resize(frame.thumbnail.astype(np.float32), (WIDTH, HEIGHT), interpolation=cv2.INTER_AREA)
     edges = without_bars(small - cv2.blur(small, (5, 5)))
-    shown = np.count_nonzero(abs(edges) > 2) >= MIN_EDGES * edges.size
+    shown = np.count_nonzero(abs(edges) > EDGE_LEVELS) >= MIN_EDGES * edges.size
     return np.asarray(127 * np.tanh(edges / (0.5 * edges.std() + 1)) * shown, np.int8).ravel()
 
 
 def write_signature(path: Path, rows: Iterable[Array]) -> None:
+    """`rows` are the `signature_of` each frame."""
     with replacing(path) as partial:
         np.save(partial, np.array(list(rows)))
 
 
 def read_signature(path: Path) -> Array | None:
+    """`[frame, HEIGHT * WIDTH]`; None if the file is missing or damaged."""
     try:
         signature: Array = np.load(path)
     except (OSError, ValueError, EOFError):
@@ -159,4 +163,5 @@ def leaks(videos: Iterable[VideoEntry], pairs: Iterable[Pair]) -> list[tuple[Vid
 
 
 def describe_leak(a: VideoEntry, b: VideoEntry) -> str:
+    """A sentence for one pair of `leaks`."""
     return f"{a.video_id} ({a.split}) and {b.video_id} ({b.split}) are the same footage."

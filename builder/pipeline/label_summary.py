@@ -38,6 +38,8 @@ SMEAR_HEADINGS = ("Smear (px)", "10th percentile", "Median", "90th percentile", 
 
 @dataclass(frozen=True)
 class LabelSummary:
+    """Of the scored boxes of one or more label files."""
+
     model_labelled: float | None  # the share that a model made and nobody accepted; None without scored boxes
     smear: dict[str, SmearSummary]  # by config
 

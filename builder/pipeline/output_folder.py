@@ -23,6 +23,7 @@ SIGNATURES = f"{STATE}/signatures"
 
 
 def sheet_name(video_id: str) -> str:
+    """The path of a video's contact sheet, in a dataset folder."""
     return f"review/{safe_stem(video_id)}.jpg"
 
 
@@ -61,6 +62,7 @@ class OutputFolder:
         return first in {line.strip(" -'") for line in read_card(self.path).splitlines()}
 
     def is_intact(self, file: StoredFile) -> bool:
+        """Whether the file is there, with the size and hash that the manifest states."""
         path = self.path / file.path
         return path.is_file() and path.stat().st_size == file.bytes and self.hashes.of(path) == file.sha256
 
@@ -84,6 +86,7 @@ class OutputFolder:
         return next((path for path in places if path.exists() and self.hashes.of(path) == wanted), None)
 
     def remember_sources(self, sources: Mapping[str, Path]) -> None:
+        """Note where each video's footage is, for `footage_of`."""
         updated = self.sources | {name: os.fsdecode(path.absolute()) for name, path in sources.items()}
         if updated != self.sources:
             write_atomically(self.state / "sources.json", msgspec.json.encode(updated))

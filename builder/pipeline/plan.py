@@ -27,6 +27,8 @@ _BYTES_A_PIXEL = {"jpeg": 0.22, "png": 1.35}
 
 
 class Planner:
+    """Compares each clip and the recipe with the last build, to find the least that must be done again."""
+
     def __init__(self, folder: OutputFolder, recipe: Recipe, options: Options) -> None:
         self.folder, self.recipe, self.options = folder, recipe, options
         last = Recipe(folder.manifest.parameters, folder.manifest.configs) if folder.manifest else None
@@ -36,6 +38,7 @@ class Planner:
         self.is_old_format = bool(folder.manifest and folder.manifest.format_version < FORMAT_VERSION)
 
     def inputs_of(self, clip: Clip) -> LabelInputs:
+        """The hashes and settings by which a change to the clip shows."""
         if clip.gathered:
             labels = clip.gathered
             frames = {name: list(own) for name, own in labels.frames.items()}

@@ -16,6 +16,7 @@ IMAGE_FORMATS = ("jpeg", "png")
 
 
 def key_of(*key_parts: object) -> str:
+    """A short hash of anything that JSON can hold."""
     return sha256(msgspec.json.encode(key_parts)).hexdigest()[:32]
 
 
@@ -39,17 +40,21 @@ class Options:
     force: bool
 
     def labelling(self, before: Labelling) -> Labelling:
+        """`before`, changed by the options that were given."""
         given = _given(tracker=self.tracker, retrack=self.retrack, detect_failure=self.detect_failure)
         return msgspec.structs.replace(before, **given)
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """How a dataset's videos are made."""
+
     parameters: Parameters
     configs: tuple[Config, ...]
 
     @classmethod
     def of(cls, options: Options, last: Manifest | None) -> "Recipe":
+        """The recipe of the `last` build, or the default, changed by `options`. A bad one is an `InputError`."""
         before, configs = (last.parameters, last.configs) if last else (Parameters(), ())
         given = _given(image_format=options.image_format, quality=options.quality, blur_n=options.blur_n)
         parameters = msgspec.structs.replace(before, labelling=options.labelling(before.labelling), **given)
@@ -77,6 +82,7 @@ class LabelInputs:
     settings: Settings  # without the split
 
     def key(self, labelling: Labelling) -> str:
+        """What `VideoEntry.recipe` is for these inputs and options."""
         return key_of(labelling, self.footage, self.label_file, self.settings)
 
     def labelling_of(self, entry: VideoEntry) -> Labelling | None:

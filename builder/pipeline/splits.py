@@ -9,6 +9,8 @@ from textrbl_ds.dataset.manifest import DIFFICULTIES, Manifest, VideoEntry
 
 # In the order in which empty splits are filled.
 SHARES = {"test": 0.1, "train": 0.8, "validation": 0.1}
+# Places go to the difficulties by highest averages. Just under the usual 0.5, a rare one gets its first sooner.
+_FIRST_DIVISOR = 0.4
 
 
 def assign_splits(
@@ -35,7 +37,7 @@ def assign_splits(
     for split in ("test", "validation", "train"):
         while any(waiting.values()) and (sizes[split] < places.get(split, 0) or split == "train"):
             levels = [level for level in DIFFICULTIES if waiting[level]]
-            level = max(levels, key=lambda level: totals[level] / (held[split, level] + 0.4))
+            level = max(levels, key=lambda level: totals[level] / (held[split, level] + _FIRST_DIVISOR))
             video = waiting[level].pop()
             splits[video] = homes.setdefault(footage[video], split)
             sizes[splits[video]] += 1

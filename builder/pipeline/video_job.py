@@ -36,6 +36,8 @@ class JobResult(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Job:
+    """All that is needed to make one video's files, on this machine or another."""
+
     entry: VideoEntry  # all that is known before it runs
     video: Video | None  # None if there is nothing to decode
     labels: ClipLabels
@@ -69,7 +71,7 @@ def _timestamps(job: Job) -> Sequence[float]:
     return [*before, *known, *(known[-1] + steps / entry.fps for steps in range(1, entry.source_frames - entry.end))]
 
 
-class _Run:
+class _VideoRun:
     """One decoding feeds the tracker and every config's encoder, and the rows are written as their labels come."""
 
     def __init__(self, job: Job) -> None:
@@ -86,8 +88,11 @@ class _Run:
         self.signature: list[Array] = []
         self.smears: dict[str, list[Floats]] = {config.name: [] for config in self.written if config.smeared}
 
-    def _noted(self, decoded: Iterable[Frame]) -> Iterator[Frame]:
-        """Damage after the clip's last frame only ends what its blur can read."""
+    def _with_signatures(self, decoded: Iterable[Frame]) -> Iterator[Frame]:
+        """`decoded`, while each of the clip's frames adds to `signature`.
+
+        Damage after the clip's last frame only ends what its blur can read.
+        """
         try:
             for frame in decoded:
                 yield frame
@@ -106,7 +111,7 @@ class _Run:
         from textrbl_ds.builder.degradations.chains import pictures_of
         from textrbl_ds.builder.pipeline.encoding import encode
 
-        frames = (frame for frame in self.tracking.feed(self._noted(decoded)) if frame.index >= first)
+        frames = (frame for frame in self.tracking.feed(self._with_signatures(decoded)) if frame.index >= first)
         pictures, quality = pictures_of(frames, self.setting.ycbcr, self.cuts), self.job.recipe.parameters.quality
         made = encode(pictures, self.frames, configs, self.setting, quality, pool, ahead)
         return ({config.name: image for config, image in zip(configs, images)} for images in made)
@@ -136,12 +141,13 @@ class _Run:
         return StoredLabels(around[own], smears)
 
     def own_cuts(self) -> tuple[int, ...]:
+        """Those found so far, as `VideoEntry.cuts` has them."""
         return tuple(sorted({cut for cut in self.cuts if self.frames.start <= cut <= self.frames.stop}))
 
 
 def run(job: Job, pool: Executor, ahead: int, advance: Callable[[int], None]) -> JobResult:
     """`pool` encodes up to `ahead` frames at once, and `advance` is told of the frames that are written."""
-    state = _Run(job)
+    state = _VideoRun(job)
     job.staging.mkdir(parents=True, exist_ok=True)
     paths = {config: job.staging / f"{config.name}.parquet" for config in state.written}
     with ExitStack() as stack:

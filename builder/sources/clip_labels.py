@@ -19,10 +19,14 @@ from textrbl_ds.video.reading import video_id_of
 from textrbl_ds.video.sequence import ImageSequence
 
 MAX_ASPECT_ERROR = 0.02
+MIN_INSIDE = 0.25  # the share of a keyframe's box that must be in the picture
+MAX_OUTSIDE = 0.2  # the share of a complete file's boxes that may be wholly out of it
 
 
 @dataclass(frozen=True)
 class ClipLabels:
+    """A clip's records in its video's own pixels and frame numbers, and the frames that are to be stored."""
+
     boxes: Boxes
     complete: bool  # otherwise keyframes, all with IDs
     frames: range
@@ -134,8 +138,8 @@ def _check_against(boxes: Boxes, video: Video, complete: bool) -> None:
         drawn.refuse(
             drawn.bbox[:, 2:].min(1) < 1, "bbox {bbox} is under a pixel wide or high, so it cannot be tracked."
         )
-        drawn.refuse(inside < 0.25 * geometry.area(drawn.bbox), f"bbox {{bbox}} lies outside {frame}. {mend}")
-    elif len(drawn) and (inside == 0).mean() > 0.2:
+        drawn.refuse(inside < MIN_INSIDE * geometry.area(drawn.bbox), f"bbox {{bbox}} lies outside {frame}. {mend}")
+    elif len(drawn) and (inside == 0).mean() > MAX_OUTSIDE:
         drawn.refuse(inside == 0, f"bbox {{bbox}} lies outside {frame}. {mend}")
 
 

@@ -125,6 +125,8 @@ def labelled_clips(source: Path) -> tuple[list[Clip], list[str]]:
 
 @dataclass(frozen=True)
 class Photograph:
+    """An image file with its boxes, in pixels."""
+
     name: str
     path: Path
     labels: Boxes

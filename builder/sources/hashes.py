@@ -34,8 +34,10 @@ class Hashes:
         return self._used[key][1]
 
     def learn(self, path: Path, digest: str) -> None:
+        """Take a hash that is already known, so that the file need not be read."""
         self._used[sha256(bytes(path.absolute())).hexdigest()[:20]] = _stamp(path), digest
 
     def save(self) -> None:
+        """Store the hashes that were used, and forget the others."""
         if self._used != self._known:
             write_atomically(self._store, msgspec.json.encode(self._used))

@@ -23,6 +23,7 @@ from textrbl_ds.video.sequence import image_files
 
 MAX_DEPTH = 3
 MAX_SHARED_FILES = 8  # in one folder; more are single photographs' files, whatever their names
+_COMPARED_FRAMES = 6  # of a folder, to tell a video from photographs
 _LABEL_WORDS = re.compile(r"(?<![a-z])(gts?|labels?|ann(os?|ots?|otations?)?|ground_?truths?|txts?)(?![a-z])")
 _IMAGE_WORDS = re.compile(r"(?<![a-z])(im(age|g)s?|photo(graph)?s?|pictures?)(?![a-z])")
 
@@ -49,13 +50,13 @@ def _are_frames(folder: Path) -> bool:
         return False
     try:
         video = open_video(folder)
-        cuts = [shots.is_cut(*pair) for pair in pairwise(video.frames(0, 6))]
+        cuts = [shots.is_cut(*pair) for pair in pairwise(video.frames(0, _COMPARED_FRAMES))]
     except InputError:
         return False
     return video.length == len(image_files(folder)) and 2 * sum(cuts) < len(cuts)
 
 
-class _Labellers:
+class _LabelFiles:
     """The label files that photographs may have, by the folder that they are in."""
 
     def __init__(self, folders: list[Path], root: Path, taken: Collection[Path]) -> None:
@@ -98,8 +99,8 @@ class _Labellers:
             spellings = {name: name for name in names} | {in_folder(images.name, name): name for name in names}
             shared = shared_labels(few, spellings, notes)
             found = {name: list(shared[spelling]) for spelling, name in spellings.items() if spelling in shared}
-        nearness = {file.parent: (False, 0, False) for parts in found.values() for file, _ in parts}
-        nearness = {folder: self._nearness(images, folder) for folder in nearness}
+        holding = {file.parent for parts in found.values() for file, _ in parts}
+        nearness = {folder: self._nearness(images, folder) for folder in holding}
         for name, parts in found.items():
             nearest = max(nearness[file.parent] for file, _ in parts)
             found[name] = [part for part in parts if nearness[part[0].parent] == nearest]
@@ -141,13 +142,13 @@ def find_photographs(source: Path, clips: list[Clip], notes: list[str]) -> list[
         folders += [
             path for path in sorted(parent.iterdir()) if path.is_dir() and _LABEL_WORDS.search(path.name.lower())
         ]
-    labellers = _Labellers(folders, root, {file for clip in clips for file in clip.label_files})
-    videos, photographs, films = {clip.video_id for clip in clips if clip.path.is_file()}, [], []
+    label_files = _LabelFiles(folders, root, {file for clip in clips for file in clip.label_files})
+    videos, photographs, frame_folders = {clip.video_id for clip in clips if clip.path.is_file()}, [], []
     for folder in with_images:
-        found = labellers.of(folder, labellers.names[folder] - videos, notes)
+        found = label_files.of(folder, label_files.names[folder] - videos, notes)
         beside = [file for parts in found.values() for file, shared in parts if not shared and file.parent == folder]
         if folder != source and len(beside) == len(found) > 0 and _are_frames(folder):
-            films.append(_frames_clip(folder, beside))
+            frame_folders.append(_frames_clip(folder, beside))
         elif found:
             settings = Settings(split=_split_in(folder, root))
             for image in (image for image in image_files(folder) if video_id_of(image) not in videos):
@@ -158,4 +159,4 @@ def find_photographs(source: Path, clips: list[Clip], notes: list[str]) -> list[
     if len({clip.settings.split for clip in photographs} - {None}) < 2:
         # A download of one split alone is split like any other footage.
         photographs = [replace(clip, settings=Settings()) for clip in photographs]
-    return films + photographs
+    return frame_folders + photographs

@@ -11,6 +11,7 @@ from textrbl_ds.errors import InputError
 
 app = typer.Typer()
 PANEL = "Use a dataset"
+BAR_WIDTH = 40  # characters
 
 
 @app.command(rich_help_panel=PANEL)
@@ -54,7 +55,7 @@ def stats(dataset: terminal.DatasetOption = DEFAULT_FOLDER, as_json: terminal.As
     )
     for level, videos in result.total.difficulty.items():
         share = videos / max(sum(result.total.difficulty.values()), 1)
-        terminal.say(f"{level:8} {share:4.0%} {'#' * round(40 * share)}")
+        terminal.say(f"{level:8} {share:4.0%} {'#' * round(BAR_WIDTH * share)}")
     for title, counts in (("Scenes", result.scenes), ("Lighting", result.lighting)):
         if counts:
             terminal.say(f"\n{title}: {', '.join(f'{name} {count}' for name, count in counts.items())}")
@@ -163,6 +164,7 @@ def publish(
 ) -> None:
     """Upload a dataset to the Hub. Run it again to resume."""
     from textrbl_ds.builder.tools import publishing
+    from textrbl_ds.dataset.configs import example_config
 
     with terminal.progress_bars() as progress:
         made = publishing.publish(
@@ -184,9 +186,8 @@ def publish(
         f"{len(made.files):,} files ({sum(made.files.values()) / 1e6:,.1f} MB) to {repository},"
         f" {'private' if made.private else 'public'}"
     )
-    terminal.say(
-        f"Would upload {what}." if dry_run else f'Uploaded {what}. Load it with: load_dataset("{repository}", "blur")'
-    )
+    loading = f'load_dataset("{repository}", "{example_config(made.configs)}")'
+    terminal.say(f"Would upload {what}." if dry_run else f"Uploaded {what}. Load it with: {loading}")
     if made.private_labels and not dry_run:
         terminal.say(
             f"The test labels are in {made.private_labels}. Serve them with: textrbl leaderboard --dataset"

@@ -9,6 +9,7 @@ from textrbl_ds._util.progress import Progress, silent, stepper
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.builder.tools import crops
 from textrbl_ds.dataset import Dataset
+from textrbl_ds.dataset.configs import config_names_in
 from textrbl_ds.dataset.manifest import VideoEntry
 from textrbl_ds.defaults import DEFAULT_FOLDER, RAW
 from textrbl_ds.errors import InputError, one_of, within
@@ -33,6 +34,8 @@ _YOLO_SPLITS = {"train": "train", "validation": "val", "test": "test"}
 
 @dataclass(frozen=True)
 class Export:
+    """Where `export` put the labels, and how much it wrote."""
+
     labels: Path
     frames: int  # images written: frames, or crops
     boxes: int
@@ -47,7 +50,7 @@ def _export_crops(
     images: bool,
     progress: Progress,
 ) -> Export:
-    names = (config or "").replace(",", " ").split() or source.configs
+    names = config_names_in(config or "") or source.configs
     configs = [source.config(name).name for name in dict.fromkeys(names)]
     if height is not None:
         within("--height", height, *crops.HEIGHTS)

@@ -7,7 +7,7 @@ from huggingface_hub import HfApi
 
 from textrbl_ds.builder.pipeline.card import CARD
 from textrbl_ds.builder.pipeline.footage import groups_of
-from textrbl_ds.dataset.manifest import MANIFEST, SPLITS, Manifest, read_manifest
+from textrbl_ds.dataset.manifest import MANIFEST, MANUAL_SUBSET, SPLITS, Manifest, read_manifest
 from textrbl_ds.errors import InputError
 
 UNKNOWN = "unknown"  # in `ever_published`: labels that no manifest described
@@ -46,6 +46,7 @@ class Repository:
         return Path(self._api.hf_hub_download(self.name, name, repo_type="dataset", revision=revision))
 
     def card(self) -> str:
+        """The text of its card; empty if it has none."""
         return self._download(CARD).read_text("utf-8-sig", errors="replace") if CARD in self.files else ""
 
     def ever_published(self) -> set[str]:
@@ -101,16 +102,13 @@ class Repository:
 
     def upload(self, folder: Path, manifest: Manifest) -> None:
         """Send `folder`, and delete the files of earlier publications that it lacks."""
-        folders = {"labels", *manifest.config_names, *(self.manifest.config_names if self.manifest else ())}
-        ours = [
-            f"{name}/{inner}.parquet"
-            for name in folders
-            for inner in (SPLITS if name == "labels" else [f"{s}/*" for s in SPLITS])
-        ]
+        configs = {*manifest.config_names, *(self.manifest.config_names if self.manifest else ())}
+        rows = [f"{config}/{split}/*.parquet" for config in configs for split in SPLITS]
+        labels = [f"labels/{name}.parquet" for name in (*SPLITS, MANUAL_SUBSET)]
         self._api.upload_folder(
             repo_id=self.name,
             repo_type="dataset",
             folder_path=folder,
             commit_message="Publish with textrbl",
-            delete_patterns=[*ours, "labels/manual.parquet"],
+            delete_patterns=[*rows, *labels],
         )

@@ -20,7 +20,7 @@ from textrbl_ds.builder.tools.verification import find_same_footage
 from textrbl_ds.dataset import Dataset, hub
 from textrbl_ds.dataset.images import stored_timestamps
 from textrbl_ds.dataset.label_files import StoredLabels
-from textrbl_ds.dataset.manifest import MANIFEST, Manifest, StoredFile, VideoEntry
+from textrbl_ds.dataset.manifest import MANIFEST, MANUAL_SUBSET, Manifest, StoredFile, VideoEntry
 from textrbl_ds.defaults import DEFAULT_FOLDER, RAW
 from textrbl_ds.errors import InputError
 from textrbl_ds.formats import write_boxes
@@ -28,11 +28,14 @@ from textrbl_ds.formats import write_boxes
 
 @dataclass(frozen=True)
 class Publication:
+    """What `publish` sent, or in a dry run would send."""
+
     repository: str
     private: bool
     uploaded: bool
     files: dict[str, int]  # bytes by name
     private_labels: Path | None
+    configs: tuple[str, ...]
 
 
 def _link(source: Path, target: Path) -> None:
@@ -77,16 +80,19 @@ def _with_test_hidden(dataset: Dataset, stage: Path, progress: Progress) -> Mani
     for entry in dataset.videos("test"):
         hidden[entry.video_id] = _without_labels(dataset, entry, stage)
         advance(1)
-    labels = {name: file for name, file in manifest.labels.items() if name not in ("test", "manual")}
+    labels = {name: file for name, file in manifest.labels.items() if name not in ("test", MANUAL_SUBSET)}
     if (manual := dataset.manual()) and (kept := manual.of_videos(dataset.entries.keys() - hidden.keys())):
-        write_boxes(kept, path := stage / manifest.labels["manual"].path)
-        labels["manual"] = StoredFile(manifest.labels["manual"].path, path.stat().st_size, file_sha256(path))
+        write_boxes(kept, path := stage / manifest.labels[MANUAL_SUBSET].path)
+        labels[MANUAL_SUBSET] = StoredFile(manifest.labels[MANUAL_SUBSET].path, path.stat().st_size, file_sha256(path))
     videos = [hidden.get(entry.video_id, entry) for entry in manifest.videos]
     return msgspec.structs.replace(manifest, videos=videos, labels=labels, hidden_splits=["test"])
 
 
 def _write_private_labels(dataset: Dataset, folder: Path) -> None:
-    names = [MANIFEST, *(file.path for name, file in dataset.manifest.labels.items() if name in ("test", "manual"))]
+    names = [
+        MANIFEST,
+        *(file.path for name, file in dataset.manifest.labels.items() if name in ("test", MANUAL_SUBSET)),
+    ]
     with Ledger(folder, "publish").writing(names):
         for name in names:
             write_atomically(folder / name, dataset.file(name).read_bytes())
@@ -167,4 +173,4 @@ def publish(
             _write_private_labels(source, apart)
         if not dry_run:
             _upload(source, manifest, stage, repository, public, licence)
-    return Publication(repository, not public, not dry_run, files, apart)
+    return Publication(repository, not public, not dry_run, files, apart, manifest.config_names)

@@ -12,6 +12,8 @@ from textrbl_ds.defaults import DEFAULT_FOLDER
 
 @dataclass(frozen=True)
 class Totals:
+    """The counts of one split, or of all. `shortest` and `longest` are videos' lengths in frames."""
+
     videos: int
     frames: int
     boxes: int | None  # what the paper's Table 1 calls instances; None where labels are hidden
@@ -24,6 +26,8 @@ class Totals:
 
 @dataclass(frozen=True)
 class Statistics:
+    """What `stats` finds. `scenes` and `lighting` count videos, by their values in `clips.csv`."""
+
     sample: bool
     total: Totals
     splits: dict[str, Totals]

@@ -27,6 +27,8 @@ from textrbl_ds.video.frames import EncodedFrame
 
 @dataclass(frozen=True)
 class Verification:
+    """How much `verify` checked, and a sentence for each problem."""
+
     ok: bool
     files: int
     frames: int

@@ -19,6 +19,11 @@ def as_pixels(image: Array) -> Pixels:
     return np.asarray(image, dtype=np.uint8)
 
 
+def contiguous(pixels: Pixels) -> Pixels:
+    """As a kernel takes them, copied only if need be. It would be compiled anew for strided or read-only ones."""
+    return np.require(pixels, requirements=["C", "W"])
+
+
 def reuse_freed_memory() -> None:
     """Keeps the memory of freed arrays for the next ones, which saves a page fault for every 4 KB of them.
 

@@ -43,6 +43,7 @@ def _offsets(lengths: Sequence[int] | Ints) -> Any:
 
 
 def lists(items: Any, lengths: Ints, present: Flags | None = None) -> Any:
+    """The Arrow array `items`, cut into lists of these lengths; null where not `present`."""
     return pa.Array.from_buffers(
         pa.list_(items.type), len(lengths), [_validity(present), _offsets(lengths)], children=[items]
     )
@@ -57,15 +58,18 @@ def numbers(values: Array, present: Flags | None = None) -> Any:
 
 
 def binaries(values: Sequence[bytes], present: Flags | None = None) -> Any:
+    """Byte strings, null where not `present`."""
     buffers = [_validity(present), _offsets(list(map(len, values))), pa.py_buffer(b"".join(values))]
     return pa.Array.from_buffers(pa.binary(), len(values), buffers)
 
 
 def strings(values: Sequence[str | None]) -> Any:
+    """Text, with None as null."""
     encoded = {value: (value or "").encode() for value in set(values)}
     present = np.array([value is not None for value in values], dtype=bool)
     return binaries(list(map(encoded.__getitem__, values)), present).view(pa.string())
 
 
 def struct(fields: Mapping[str, Any]) -> Any:
+    """Arrow arrays of one length, as the fields of one."""
     return pa.StructArray.from_arrays(list(fields.values()), names=list(fields))

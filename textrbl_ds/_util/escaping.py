@@ -43,8 +43,10 @@ def xml(text: object) -> str:
 
 
 def markdown(text: str) -> str:
+    """On one line, so that it also fits a table's cell."""
     return re.sub(r"([\\`*_\[\]<>|&~$])", r"\\\1", " ".join(text.split()))
 
 
 def latex(text: str) -> str:
+    """For running text or a table's cell."""
     return "".join(_LATEX.get(char, char) for char in text)

@@ -73,6 +73,7 @@ def creating_folder(path: Path) -> Iterator[Path]:
 
 
 def file_sha256(path: Path) -> str:
+    """In hexadecimal. The file is read a part at a time."""
     with path.open("rb") as file:
         return file_digest(file, "sha256").hexdigest()
 

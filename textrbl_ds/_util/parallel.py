@@ -22,6 +22,7 @@ class Lazy(Generic[_Out]):
 
     @classmethod
     def of(cls, value: _Out) -> "Lazy[_Out]":
+        """One whose value is already made."""
         return cls(lambda: value)
 
     def __call__(self) -> _Out:

@@ -51,10 +51,12 @@ def frame_size(text: str) -> tuple[int, int]:
 
 
 def say(text: str) -> None:
+    """Print a result. Control characters in users' text are replaced, so that they cannot command the terminal."""
     print(text.translate(_CONTROLS), flush=True)
 
 
 def note(text: str) -> None:
+    """As `say`, but on standard error."""
     print(text.translate(_CONTROLS), file=sys.stderr)
 
 
@@ -71,6 +73,7 @@ def show_log() -> None:
 
 
 def print_json(value: object) -> None:
+    """Print a result for `--json`. Paths become strings."""
     import msgspec
 
     print(msgspec.json.format(msgspec.json.encode(value, enc_hook=str), indent=1).decode())
@@ -96,6 +99,7 @@ def table(rows: Sequence[Sequence[object]], left: int = 1) -> str:
 
 @contextmanager
 def progress_bars() -> Iterator[Progress]:
+    """A `Progress` that draws bars on a terminal, and elsewhere writes a line now and then."""
     if not sys.stderr.isatty():
         last: dict[str, float] = {}
 

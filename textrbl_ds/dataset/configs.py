@@ -1,6 +1,7 @@
 """Configs as data. What the names mean, and how the frames are made, is in `builder.degradations`."""
 
 import re
+from collections.abc import Sequence
 from math import prod
 
 import msgspec
@@ -21,6 +22,8 @@ class Step(msgspec.Struct, frozen=True):
 
 
 class Config(msgspec.Struct, frozen=True):
+    """One version of every frame: a name, and the steps that make it of Raw."""
+
     name: str
     degradations: tuple[Step, ...] = ()
     scale: int = 1  # how many times smaller than Raw
@@ -29,6 +32,16 @@ class Config(msgspec.Struct, frozen=True):
     def size_of(self, raw_size: Size) -> Size:
         """The size of its frames, for footage of `raw_size`."""
         return raw_size[0] // self.scale, raw_size[1] // self.scale
+
+
+def config_names_in(text: str) -> list[str]:
+    """The names in an option such as `raw, blur`."""
+    return text.replace(",", " ").split()
+
+
+def example_config(names: Sequence[str]) -> str:
+    """The one of a dataset's configs that its examples load: the first after Raw, if it has one."""
+    return names[1] if len(names) > 1 else names[0]
 
 
 def stated_scale(name: str) -> int | None:

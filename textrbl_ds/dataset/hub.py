@@ -6,10 +6,12 @@ from textrbl_ds.errors import InputError
 
 
 def is_repository(name: str) -> bool:
+    """Whether it has the form OWNER/NAME."""
     return re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", name) is not None
 
 
 def check_repository(name: str) -> None:
+    """Raise an `InputError` unless it `is_repository`."""
     if not is_repository(name):
         raise InputError(f"{name!r} is not a Hub repository. Write it as OWNER/NAME.")
 

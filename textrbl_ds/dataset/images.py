@@ -11,6 +11,8 @@ IMAGE_COLUMN = "image.bytes"
 
 
 class StoredImage(NamedTuple):
+    """One row's image, with its frame number and its time in seconds."""
+
     frame: int
     timestamp: float
     data: bytes  # a JPEG or PNG

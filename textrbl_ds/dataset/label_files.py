@@ -17,6 +17,8 @@ _SMEAR = "smear/"
 
 @dataclass(frozen=True)
 class StoredLabels:
+    """Boxes with their smears."""
+
     boxes: Boxes
     smears: Mapping[str, Floats] = field(default_factory=dict)  # by config; one value a row of `boxes`
 
@@ -31,10 +33,12 @@ class StoredLabels:
 
     @classmethod
     def concat(cls, parts: Sequence["StoredLabels"], configs: Sequence[str]) -> "StoredLabels":
+        """`parts` end to end, with the smears of `configs`."""
         smears = {config: np.concatenate([np.empty(0), *(part.smear(config) for part in parts)]) for config in configs}
         return cls(Boxes.concat([part.boxes for part in parts]), smears)
 
     def write(self, path: Path) -> None:
+        """As Parquet, which `read_stored_labels` reads."""
         from textrbl_ds.formats.parsing import parquet
 
         extra = {_SMEAR + config: smear for config, smear in self.smears.items()}

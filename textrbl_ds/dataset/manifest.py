@@ -17,6 +17,7 @@ from textrbl_ds.geometry import Size
 FORMAT_VERSION = 2
 MANIFEST = "manifest.json"
 SPLITS = ("train", "validation", "test")
+MANUAL_SUBSET = "manual"  # its name among the splits' label files
 DIFFICULTIES = ("easy", "general", "hard")
 
 
@@ -49,12 +50,16 @@ class Parameters(msgspec.Struct, frozen=True):
 
 
 class StoredFile(msgspec.Struct, frozen=True):
+    """One file of a dataset, with what tells that it is whole."""
+
     path: str  # relative to the dataset folder
     bytes: int
     sha256: str
 
 
 class VideoEntry(msgspec.Struct, frozen=True, kw_only=True):
+    """One video of a dataset: its frames, where they came from, and its file in each config."""
+
     video_id: str
     split: str
     split_chosen: bool = False  # by the user, so that no automatic choice moves it
@@ -91,6 +96,8 @@ class VideoEntry(msgspec.Struct, frozen=True, kw_only=True):
 
 
 class Manifest(msgspec.Struct, frozen=True, kw_only=True):
+    """A whole dataset, as `read_manifest` gives it."""
+
     format: str
     format_version: int
     package_version: str
@@ -98,7 +105,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     configs: tuple[Config, ...]  # Raw is the first
     descriptions: dict[str, str] = {}  # of the configs, by name, for readers that do not know the degradations
     videos: list[VideoEntry]
-    labels: dict[str, StoredFile] = {}  # by split, and "manual"
+    labels: dict[str, StoredFile] = {}  # by split, and `MANUAL_SUBSET`
     hidden_splits: list[str] = []
     # The rest name footage by its `source_sha256`.
     same_footage: list[tuple[str, str]] = []  # pairs that show the same pictures
@@ -124,9 +131,11 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
         return any(video.origin for video in self.videos)
 
     def in_split(self, split: str) -> list[VideoEntry]:
+        """The videos of one split."""
         return [video for video in self.videos if video.split == split]
 
     def stored_files(self) -> list[StoredFile]:
+        """Every file of rows, and then those of labels."""
         return [*(file for video in self.videos for file in video.files.values()), *self.labels.values()]
 
     def encode(self) -> bytes:

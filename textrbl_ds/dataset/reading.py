@@ -14,7 +14,7 @@ from textrbl_ds.dataset import hub
 from textrbl_ds.dataset.configs import Config
 from textrbl_ds.dataset.images import StoredImage, stored_images
 from textrbl_ds.dataset.label_files import StoredLabels, read_stored_boxes, read_stored_labels
-from textrbl_ds.dataset.manifest import MANIFEST, SPLITS, VideoEntry, read_manifest
+from textrbl_ds.dataset.manifest import MANIFEST, MANUAL_SUBSET, SPLITS, VideoEntry, read_manifest
 from textrbl_ds.defaults import DEFAULT_FOLDER
 from textrbl_ds.errors import InputError, did_you_mean, one_of
 from textrbl_ds.formats import read_boxes
@@ -94,7 +94,7 @@ class Dataset:
 
     def manual(self) -> Boxes | None:
         """The manual subset that `build --manual` stored, if any."""
-        stored = self.manifest.labels.get("manual")
+        stored = self.manifest.labels.get(MANUAL_SUBSET)
         return None if stored is None else read_boxes(self.file(stored.path))
 
     def in_config(self, boxes: Boxes, config: str) -> Boxes:

@@ -16,6 +16,7 @@ from textrbl_ds.geometry import Size
 
 if TYPE_CHECKING:
     from av import VideoFrame
+    from av.video.plane import VideoPlane
     from PIL.Image import Image as PillowImage
 
 # Red and blue luma weights, by swscale's name for the matrix and by FFmpeg's tag.
@@ -28,6 +29,7 @@ _WEIGHTS = {
 }
 _TAGS = {1: "ITU709", 4: "FCC", 5: "ITU601", 6: "ITU601", 7: "SMPTE240M", 9: "BT2020", 10: "BT2020"}
 _FULL_RANGE_TAG = 2
+_HD_WIDTH, _SD_HEIGHT = 1280, 576
 THUMBNAIL_SIZE = (128, 72)
 _UNREADABLE = (OSError, ValueError, SyntaxError)  # what Pillow raises
 
@@ -61,6 +63,7 @@ class Orientation:
     mirrored: bool = False
 
     def apply(self, pixels: Pixels) -> Pixels:
+        """`[row, column, ...]`, turned and mirrored; the same array if it needs neither."""
         if not (self.turns or self.mirrored):
             return pixels
         import cv2
@@ -162,6 +165,12 @@ class EncodedFrame(Frame):
         return self._decoded_jpeg("GRAY")[..., 0] if self._is_jpeg else super().grey
 
 
+def pixels_of(plane: "VideoPlane") -> Pixels:
+    """A decoder's 8-bit plane as `[row, column]`, with no copy."""
+    rows = np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size).reshape(plane.height, -1)
+    return rows[:, : plane.width]
+
+
 class DecodedFrame(Frame):
     """A frame as the decoder gave it: usually YUV, and on its side if the file is tagged with a turn."""
 
@@ -169,7 +178,7 @@ class DecodedFrame(Frame):
         self._frame, self.index, self.timestamp, self._orientation = frame, index, timestamp, orientation
         self.size = (frame.height, frame.width) if orientation.turns % 2 else (frame.width, frame.height)
         # Players read untagged HD as BT.709.
-        untagged = "ITU709" if max(self.size) >= 1280 or min(self.size) > 576 else "ITU601"
+        untagged = "ITU709" if max(self.size) >= _HD_WIDTH or min(self.size) > _SD_HEIGHT else "ITU601"
         name = frame.format.name
         self._matrix = _TAGS.get(frame.colorspace, "ITU601" if name.startswith("yuvj") else untagged)
         self._full_range = frame.color_range == _FULL_RANGE_TAG or name.startswith(("yuvj", "gray"))
@@ -190,9 +199,7 @@ class DecodedFrame(Frame):
         )
 
     def _channel(self, frame: "VideoFrame", number: int) -> Pixels:
-        plane = frame.planes[number]
-        rows = np.frombuffer(memoryview(plane), np.uint8, plane.height * plane.line_size).reshape(plane.height, -1)
-        return self._orientation.apply(rows[:, : plane.width])
+        return self._orientation.apply(pixels_of(frame.planes[number]))
 
     @cached_property
     def rgb(self) -> Pixels:

@@ -31,6 +31,8 @@ def _is_zeroed(data: bytes) -> bool:
 
 @dataclass
 class Packets:
+    """Filled by reading `noted` to its end."""
+
     stamps: list[int | None] = field(default_factory=list)  # in the order of decoding
     key_stamps: list[int] = field(default_factory=list)
     count: int = 0

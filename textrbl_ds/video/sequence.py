@@ -46,6 +46,8 @@ def _steps(files: list[Path]) -> list[int]:
 
 
 class ImageSequence(Video):
+    """It runs at `DEFAULT_FPS`, and a gap in the files' numbers is a gap in time."""
+
     def __init__(self, path: Path, threads: int = 0) -> None:
         self.path, self.threads = path, threads
         self.files = frame_files(path) if path.is_dir() else [path]

@@ -11,6 +11,7 @@ SAME_LAYOUT = 0.88  # the correlation of light and dark areas from which two fra
 # The sum of two correlations of detail: of the whole under its best shift, and of tiles under theirs. Across a cut it
 # is about 0.5, or 0.8 where a caption stays; within a shot it is over 1.
 SAME_DETAIL = 0.86
+_BLANK_DETAIL = 0.2  # the deviation of `_detail` under which a frame shows nothing
 _LAYOUT_SIZE = (16, 9)
 _WHOLE_REACH, _TILE, _TILE_REACH = (40, 24), (32, 24), (16, 12)  # thumbnail pixels, across and down
 
@@ -62,5 +63,5 @@ def is_cut(a: Frame, b: Frame) -> bool:
     if cv2.absdiff(*layouts).mean() < MIN_CHANGE or _correlation(*map(without_bars, layouts)) >= SAME_LAYOUT:
         return False
     details = _detail(before), _detail(after)
-    both_blank = max(detail.std() for detail in details) < 0.2
+    both_blank = max(detail.std() for detail in details) < _BLANK_DETAIL
     return not both_blank and _shared_detail(*details) < SAME_DETAIL

@@ -21,6 +21,8 @@ _NO_ARRAY: Any = None  # for the arguments that OpenCV's type hints wrongly dema
 
 
 class Small(NamedTuple):
+    """A frame's brightness at the size at which flow is measured."""
+
     grey: Array
     timestamp: float
 

@@ -6,7 +6,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from textrbl_ds._util.arrays import Array, Float32s, Floats, Ints, Pixels, as_pixels
+from textrbl_ds._util.arrays import Array, Float32s, Floats, Ints, Pixels, as_pixels, contiguous
 from textrbl_ds._util.jit import kernel
 from textrbl_ds.geometry import Size
 from textrbl_ds.video.frames import Planes, yuv_to_rgb
@@ -42,7 +42,7 @@ def _mix(a: Pixels, b: Pixels, c: Pixels, weights: Float32s) -> Pixels:
 def _converted(channels: Sequence[Pixels], matrix: Floats) -> list[Pixels]:
     """Halved chroma stays halved: between YUV spaces it does not depend on luma."""
     weights = matrix.astype(_F)
-    a, b, c = (np.require(channel, requirements=["C", "W"]) for channel in channels)
+    a, b, c = map(contiguous, channels)
     beside_chroma = a if a.shape == b.shape else b
     return [_mix(a, b, c, weights[0]), _mix(beside_chroma, b, c, weights[1]), _mix(beside_chroma, b, c, weights[2])]
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from textrbl_ds._util.arrays import Float32s, Floats, Ints, Pixels
+from textrbl_ds._util.arrays import Float32s, Floats, Ints, Pixels, contiguous
 from textrbl_ds._util.jit import kernel
 from textrbl_ds.builder.degradations.base import Channels
 from textrbl_ds.builder.degradations.kernels.tiles import TILE, add_tile, borrowed, store_tile, zeroed_tiles
@@ -114,10 +114,6 @@ _RAMP = (np.arange(TILE) + 0.5) / TILE
 _CORNER_WEIGHTS = np.array([np.outer(y, x).ravel() for y in (1 - _RAMP, _RAMP) for x in (1 - _RAMP, _RAMP)], _F)
 
 
-def _contiguous(channel: Pixels) -> Pixels:
-    return np.require(channel, requirements=["C", "W"])
-
-
 def _taps(channel: Pixels, full: Pixels, points: Floats) -> tuple[Floats, Floats]:
     """Equal weights at `points` (x, y), as whole-pixel offsets and their weights in a channel that may be halved."""
     points = points * channel.shape[1] / full.shape[1]
@@ -133,7 +129,7 @@ def spread(channels: Channels, points: Floats) -> Channels:
     spread_out = [np.empty(channel.shape, np.uint8) for channel in channels]
     for channel, out in zip(channels, spread_out):
         offsets, weights = _taps(channel, channels[0], points)
-        _convolve(_contiguous(channel), offsets.astype(np.int64), weights.astype(_F), zeroed_tiles(), out)
+        _convolve(contiguous(channel), offsets.astype(np.int64), weights.astype(_F), zeroed_tiles(), out)
     return spread_out
 
 
@@ -174,6 +170,6 @@ def swept(pictures: Sequence[Callable[[], Channels]], sweeps: Sequence[Sweep]) -
         if shape not in paths:
             paths[shape] = _at_corners(sweeps, *shape)
         # Each length of tuple is compiled anew, so there are few.
-        sources = tuple(map(_contiguous, channels + channels[:1] * (-len(channels) % 4)))
+        sources = tuple(map(contiguous, channels + channels[:1] * (-len(channels) % 4)))
         _expose(sources, table, paths[shape], _CORNER_WEIGHTS, zeroed_tiles(paths[shape].shape[2] - 1, 2), out)
     return exposed
