@@ -141,9 +141,9 @@ class Commit:
             earlier, replaced = read_boxes(self.folder.path / name), manual.videos if manual else ()
             kept = earlier.of_videos(set(earlier.videos) - set(replaced))
             manual = Boxes.concat([kept, manual or Boxes.empty()]).sorted() if len(kept) or not manual else manual
-        return (
-            files if manual is None else files | {MANUAL_SUBSET: self._label_file(MANUAL_SUBSET, StoredLabels(manual))}
-        )
+        if manual is not None:
+            files[MANUAL_SUBSET] = self._label_file(MANUAL_SUBSET, StoredLabels(manual))
+        return files
 
     def run(self, chosen: Mapping[str, str], manual: Boxes | None) -> Manifest:
         """`chosen` has the splits that the user gave."""

@@ -63,9 +63,14 @@ def set_aside(file: Path) -> Path:
 
 def write_keyframes(path: Path, keyframes: Boxes) -> None:
     """As JSON, one record a line."""
-    # In such a file a bare score would be read as the mark of a model.
-    records = ({"origin": PERSON} | record if "score" in record else record for record in own_records(keyframes))
-    lines = b",\n".join(map(msgspec.json.encode, records))
+    columns = {name: values for name, values in keyframes.to_columns().items() if name != "video_id"}
+    if "score" in columns:
+        # In such a file a bare score would be read as the mark of a model.
+        origins = zip(columns.get("origin", [None] * len(keyframes)), columns["score"])
+        columns["origin"] = [origin or (None if score is None else PERSON) for origin, score in origins]
+    # Structs that leave out their empty fields encode in half the time that dicts take to make.
+    record = msgspec.defstruct("Record", [(name, object, None) for name in columns], omit_defaults=True, gc=False)
+    lines = b",\n".join(map(msgspec.json.encode, map(record, *columns.values())))
     write_atomically(path, b"[\n" + lines + b"\n]\n")
 
 

@@ -25,6 +25,8 @@ from textrbl_ds.defaults import DEFAULT_FOLDER, RAW
 from textrbl_ds.errors import InputError
 from textrbl_ds.formats import write_boxes
 
+_PRIVATE = ("test", MANUAL_SUBSET)  # the label files that may hold test boxes
+
 
 @dataclass(frozen=True)
 class Publication:
@@ -80,7 +82,7 @@ def _with_test_hidden(dataset: Dataset, stage: Path, progress: Progress) -> Mani
     for entry in dataset.videos("test"):
         hidden[entry.video_id] = _without_labels(dataset, entry, stage)
         advance(1)
-    labels = {name: file for name, file in manifest.labels.items() if name not in ("test", MANUAL_SUBSET)}
+    labels = {name: file for name, file in manifest.labels.items() if name not in _PRIVATE}
     if (manual := dataset.manual()) and (kept := manual.of_videos(dataset.entries.keys() - hidden.keys())):
         write_boxes(kept, path := stage / manifest.labels[MANUAL_SUBSET].path)
         labels[MANUAL_SUBSET] = StoredFile(manifest.labels[MANUAL_SUBSET].path, path.stat().st_size, file_sha256(path))
@@ -89,10 +91,7 @@ def _with_test_hidden(dataset: Dataset, stage: Path, progress: Progress) -> Mani
 
 
 def _write_private_labels(dataset: Dataset, folder: Path) -> None:
-    names = [
-        MANIFEST,
-        *(file.path for name, file in dataset.manifest.labels.items() if name in ("test", MANUAL_SUBSET)),
-    ]
+    names = [MANIFEST, *(file.path for name, file in dataset.manifest.labels.items() if name in _PRIVATE)]
     with Ledger(folder, "publish").writing(names):
         for name in names:
             write_atomically(folder / name, dataset.file(name).read_bytes())

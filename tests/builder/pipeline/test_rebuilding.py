@@ -164,3 +164,14 @@ def test_who_made_the_labels_is_in_the_rows_the_card_the_stats_and_the_scores():
     write_json("clips/shop.json", [words[0] | {"origin": "robot"}])
     with pytest.raises(InputError, match="record 1: origin is 'robot'; it must be person or model"):
         build("clips")
+
+
+def test_a_later_release_signs_a_dataset_only_if_it_changes_it(monkeypatch):
+    clip()
+    build("clips", configs="raw")
+    first = Dataset().manifest.package_version
+    monkeypatch.setattr("textrbl_ds.builder.pipeline.commit.__version__", "9.0")
+    build("clips")
+    assert Dataset().manifest.package_version == first
+    build("clips", split="train")
+    assert Dataset().manifest.package_version == "9.0"
