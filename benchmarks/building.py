@@ -110,15 +110,10 @@ def floor(video, dataset):
     seconds = call(lambda: sum(1 for _ in footage.frames(0, len(some))), 1)
     planes = [kernels.jpeg_planes(frame.planes()) for frame in footage.frames(0, CHECKED + 6)]
     quality = dataset.manifest.parameters.quality
-    images = [
-        each
-        for k in range(CHECKED)
-        for each in (
-            (planes[k], quality),
-            (kernels.blurred(planes[k : k + 7], 5), quality),
-            (kernels.shrunk(planes[k], 4), LOW_RESOLUTION_QUALITY),
-        )
-    ]
+    images = [(kernels.blurred(planes[k : k + 7], 5), quality) for k in range(CHECKED)]
+    images += [(kernels.shrunk(own, 4), LOW_RESOLUTION_QUALITY) for own in planes[:CHECKED]]
+    if not video.is_dir():  # JPEG frames keep their bytes
+        images += [(own, quality) for own in planes[:CHECKED]]
     encoding = call(lambda: [simplejpeg.encode_jpeg_yuv_planes(*own, quality=level) for own, level in images])
     return (seconds / len(some) + encoding / CHECKED) * footage.length / cores()
 
