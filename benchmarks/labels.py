@@ -150,7 +150,7 @@ def flagging(folder, name):
         iou = np.where(partners >= 0, geometry.iou(boxes.bbox, truth.bbox[partners]), 0)
         wrong += flagged[iou < 0.5].tolist()
         right += flagged[(iou > 0.8) & ~truth.ignore[partners]].tolist()
-    return [name, f"{np.mean(wrong):.1%} of {len(wrong):,}", f"{np.mean(right):.1%} of {len(right):,}"]
+    return [name, f"{sum(wrong):,} of {len(wrong):,}", f"{sum(right):,} of {len(right):,}"]
 
 
 def corrected(video, truth, name):

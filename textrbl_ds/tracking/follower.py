@@ -9,8 +9,9 @@ from textrbl_ds.video.frames import Frame
 
 # An instance has left when less of it is in view than this, relative to its keyframe.
 MIN_IN_VIEW = 0.15
-# The confidence with which an instance outlasts a cut, as a caption does: anywhere near, and standing still.
+# The confidence with which an instance outlasts a cut, as a caption does: near its place, and standing still.
 SURE, FAIRLY_SURE = 0.85, 0.7
+NEAR = 0.5  # of its width and of its height
 STILL = 0.9  # IoU
 
 
@@ -24,6 +25,16 @@ def _in_view(quad: Floats, size: Size) -> float:
     return share
 
 
+def _is_near(quad: Floats, before: Floats) -> bool:
+    """Whether its centre has moved less than `NEAR`. This is asked of every box, so it does without NumPy."""
+    now, then = quad.tolist(), before.tolist()
+    for axis in (0, 1):
+        earlier = sorted(then[axis::2])
+        if abs(sum(now[axis::2]) - sum(earlier)) / 4 > NEAR * (earlier[-1] - earlier[0]):
+            return False
+    return True
+
+
 class Follower:
     """Steps a tracker that began on `frame` at `box`, and decides when its instance has ended."""
 
@@ -35,7 +46,7 @@ class Follower:
     def _outlasts_a_cut(self, sighting: Sighting | None) -> bool:
         if sighting is None or sighting.failed or sighting.confidence < FAIRLY_SURE:
             return False
-        if sighting.confidence >= SURE:
+        if sighting.confidence >= SURE and _is_near(sighting.quad, self._quad):
             return True
         return float(geometry.iou(geometry.bounds(sighting.quad), geometry.bounds(self._quad))) > STILL
 

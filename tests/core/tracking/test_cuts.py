@@ -22,6 +22,12 @@ def test_a_track_ends_at_a_cut_though_the_next_scene_has_the_same_word(tracker):
     assert [(doubt.reason, doubt.frame) for doubt in doubts_in(boxes)] == [("cut", 5)]
 
 
+def test_the_same_word_a_little_way_off_after_a_cut_is_another_instance():
+    pictures = [with_word(street(), WORD)] * 3 + [with_word(street(seed=5), (106, 85, 80, 24))] * 3
+    boxes = tracked(pictures, [box(0, WORD)])
+    assert boxes.frame[~boxes.outside].tolist() == [0, 1, 2]
+
+
 def test_a_caption_outlasts_a_cut():
     pictures = [with_word(street(seed=seed), WORD) for seed in (0, 0, 0, 5, 5, 5)]
     assert tracked(pictures, [box(0, WORD)]).scored.tolist() == [True] * 6
