@@ -68,12 +68,16 @@ class FrameCache(WrappedVideo):
             yield frame
 
     def frames(self, start: int = 0, stop: int | None = None) -> Iterator[Frame]:
+        """Only the stretches that are not kept are decoded."""
         wanted = range(self.length)[start:stop]
-        for index in wanted:
-            if (grey := self._greys.get(index)) is None:
-                yield from self._decoded(range(index, wanted.stop))
-                return
-            yield GreyFrame(self.source, index, grey)
+        while wanted:
+            if (grey := self._greys.get(wanted.start)) is not None:
+                yield GreyFrame(self.source, wanted.start, grey)
+                wanted = wanted[1:]
+            else:
+                kept = next((index for index in wanted[1:] if index in self._greys), wanted.stop)
+                yield from self._decoded(range(wanted.start, kept))
+                wanted = range(kept, wanted.stop)
 
     def stretch_before(self, stop: int) -> int:
         return stop - 1 if stop - 1 in self._greys else self.source.stretch_before(stop)

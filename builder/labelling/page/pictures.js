@@ -5,7 +5,11 @@ import { refusal, state, unreachable } from "./state.js";
 
 const KEPT_PICTURES = 80;
 const CROP_FILL = [0.92, 0.8]; // of a crop's width and height, that its box may take
+// A browser has six connections to a server. Crops that wait for the decoder must leave some for saving and stepping.
+const CROP_FETCHES = 2;
 const pictures = new Map();
+const waitingCrops = [];
+let cropFetches = 0;
 
 export const COLOURS = { sure: "#28dc64", doubtful: "#ffb41e", lost: "#ff4646", ignored: "#aaaaaa", model: "#e05cff" };
 
@@ -61,16 +65,26 @@ function drawCrop(canvas, image, box) {
   canvas.dataset.drawn = "";
 }
 
+// In the order of their frames, so that the decoder runs through the clip once.
+async function drawWaitingCrops() {
+  if (cropFetches === CROP_FETCHES) return;
+  cropFetches += 1;
+  while (waitingCrops.length) {
+    const { canvas, box, clip } = waitingCrops.sort((a, b) => b.box.frame - a.box.frame).pop();
+    const image = canvas.isConnected && clip === state.clip && (await picture(box.frame).catch(() => null));
+    if (image) drawCrop(canvas, image, box);
+  }
+  cropFetches -= 1;
+}
+
 // A canvas that shows a box level and as large as fits. Its frame is fetched only once it scrolls into view.
 export function crop(box, attributes) {
   const [canvas, { clip }] = [make("canvas", attributes), state];
   const observer = new IntersectionObserver((entries) => {
     if (!entries.some((entry) => entry.isIntersecting) || clip !== state.clip) return;
     observer.disconnect();
-    picture(box.frame).then(
-      (image) => drawCrop(canvas, image, box),
-      () => {},
-    );
+    waitingCrops.push({ canvas, box, clip });
+    drawWaitingCrops();
   });
   if (box) observer.observe(canvas);
   return canvas;

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 import simplejpeg
-from helpers import clip, psnr
+from helpers import Pictures, clip, psnr, street
 
 from textrbl_ds import Boxes, InputError, open_video
 from textrbl_ds.builder.labelling.page import spool
@@ -45,3 +45,11 @@ def test_a_correction_decodes_nothing(video):
     assert len(list(pictures.frames())) == 50
     video.path.unlink()
     assert len(ClipTracker(pictures, Boxes.from_records(KEYFRAMES, video_id="shop")).run()) == 50
+
+
+def test_only_frames_that_are_not_kept_are_decoded():
+    video = Pictures([street(seed=n) for n in range(9)])
+    cache = FrameCache(video)
+    assert len(list(cache.frames(3, 7))) == 4
+    video.given = []
+    assert [frame.index for frame in cache.frames()] == list(range(9)) and video.given == [0, 1, 2, 7, 8]
