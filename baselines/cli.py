@@ -157,6 +157,13 @@ def train(
         ),
     ] = None,
     out: Annotated[Path | None, typer.Option(metavar="FILE", show_default="NAME.safetensors, or stroke.npz")] = None,
+    level: Annotated[str, typer.Option(metavar="line|word", help="What the labels' boxes hold.")] = LINE,
+    words: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR", help="More photographs, labelled by word, to train both levels. Repeat it at will."
+        ),
+    ] = None,
     steps: Annotated[
         int | None, typer.Option(show_default=f"{Training.STEPS}, or {FineTuning.STEPS} to fine-tune")
     ] = None,
@@ -173,6 +180,7 @@ def train(
     rendered: Annotated[
         float | None, typer.Option(help="The share of examples that show rendered text.", show_default="0")
     ] = None,
+    fonts: Annotated[Path | None, typer.Option(metavar="DIR", help="More fonts for the rendered text.")] = None,
     start: Annotated[
         str | None,
         typer.Option(
@@ -196,11 +204,14 @@ def train(
             data,
             dataset,
             out,
+            level=level,
+            words=words or (),
             steps=steps,
             batch=batch,
             crop=crop,
             rate=rate,
             rendered=rendered,
+            fonts=fonts,
             start=start,
             backbone=backbone,
             hold_out=hold_out,
@@ -239,6 +250,7 @@ def reproduce(
     second: Annotated[
         str | None, typer.Option(metavar="PATH", help="Table 4's other dataset, or labelled photographs.")
     ] = None,
+    second_level: Annotated[str, typer.Option(metavar="line|word", help="What the second's boxes hold.")] = LINE,
     steps: Annotated[int, typer.Option(help="Of each fine-tuning.")] = Reproducing.STEPS,
     start: Annotated[str, typer.Option(help="The weights that every fine-tuning begins from.")] = Reproducing.START,
     seed: int = 0,
@@ -257,6 +269,7 @@ def reproduce(
             tables=numbers,
             manual=manual,
             second=second,
+            second_level=second_level,
             steps=steps,
             start=start,
             seed=seed,

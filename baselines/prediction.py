@@ -11,7 +11,7 @@ from textrbl_ds._util import parallel
 from textrbl_ds._util.arrays import groups
 from textrbl_ds._util.files import VIDEO_SUFFIXES, PathLike
 from textrbl_ds._util.progress import Progress, silent
-from textrbl_ds.baselines.detectors.registry import load_detector
+from textrbl_ds.baselines.detectors.registry import finds_words, load_detector
 from textrbl_ds.baselines.restoration import PluginRestorer
 from textrbl_ds.baselines.running import Method, Predictions, Source, run_all
 from textrbl_ds.boxes import Boxes
@@ -122,7 +122,8 @@ def predict(
         detector: As for `load_detector`, or `truth` for the dataset's own labels.
         tracker: Without one the detector sees every frame. With one it sees the first, and then every `redetect`th.
         reader: `ppocr`, `module:function` or such a function, to give each box a transcript.
-        level: `word` splits each line where the reader finds a space.
+        level: `line` or `word`. The neural detectors find either; any other's lines are split where the reader finds
+            a space.
         restore: `module:function` or such a function, from an RGB array to a deblurred or enlarged one. All the rest
             runs on what it returns, and the boxes are mapped back.
         dataset: A folder, or a Hub id.
@@ -151,9 +152,12 @@ def predict(
         raise InputError("--captions and --stages belong to --detector stroke.")
     if one_of("level", level, LEVELS) == WORD and detector == TRUTH:
         raise InputError("--detector truth gives the labels' boxes as they are. Leave out --level.")
-    if level == WORD and reader is None:
+    split_lines = level == WORD and not finds_words(detector, weights)
+    if split_lines and reader is None:
         if detector != PPOCR:
-            raise InputError("--level word splits lines where a reader finds spaces. Add --reader ppocr.")
+            raise InputError(
+                "This detector finds only lines. Add --reader ppocr, and --level word splits them at their spaces."
+            )
         reader = PPOCR
     if captions and reader:
         raise InputError("--captions gives no transcripts. Leave out --reader, or use `textrbl spot`.")
@@ -178,10 +182,12 @@ def predict(
     if built is not None and (detector == TRUTH or (restore is not None and split not in built.manifest.hidden_splits)):
         labels = built.labels(split)
     method = Method(
-        None if detector == TRUTH else one_at_a_time(load_detector(detector, weights, device, side)),
+        None
+        if detector == TRUTH
+        else one_at_a_time(load_detector(detector, weights, device, side, LINE if split_lines else level)),
         tracker,
         None if reader is None else one_at_a_time(load_reader(reader, device)),
-        level == WORD,
+        split_lines,
         None if restore is None else one_at_a_time(PluginRestorer(restore)),
         captions,
         detect_failure,

@@ -37,7 +37,7 @@ class Method:
     detector: Detector | None  # None for the control that gives the labels
     tracker: str | None
     reader: Reader | None
-    words: bool
+    split_lines: bool  # into words, where the reader finds a space
     restore: Callable[[Frame], Frame] | None
     captions: bool
     detect_failure: bool
@@ -76,7 +76,7 @@ class Method:
         if self.detector is None:
             detect = self._truth_detector(labels, lambda: video.factors)
         else:
-            detect = DetectAndRead(self.detector, self.reader, self.words) if self.reader else self.detector
+            detect = DetectAndRead(self.detector, self.reader, self.split_lines) if self.reader else self.detector
         boxes = self._found(source, restored := video.frames(frames), detect)
         if reference is not None:
             deque(restored, 0)  # tracking may end before the video does

@@ -1,5 +1,6 @@
 """A shipped network as a detector, through ONNX Runtime and with no torch."""
 
+from textrbl_ds.baselines.detectors.heads import level_of
 from textrbl_ds.baselines.detectors.heads.maps import detect
 from textrbl_ds.baselines.detectors.shipped import WEIGHTS
 from textrbl_ds.spotting.detection import Detections
@@ -16,4 +17,5 @@ class ExportedDetector:
         self._head, self._side, self._model = head, side, OnnxModel(str(WEIGHTS / f"{head}.onnx"), device)
 
     def __call__(self, frame: Frame) -> Detections:
-        return detect(frame, self._side, lambda image: {self._head: self._model(image[None])[0]})[self._head]
+        head = self._head
+        return detect(frame, level_of(head), self._side, lambda image: {head: self._model(image[None])[0]})[head]

@@ -10,9 +10,10 @@ from pathlib import Path
 from typing import Any
 
 from textrbl_ds._util.files import PathLike
-from textrbl_ds.baselines.detectors.heads import HEADS
-from textrbl_ds.baselines.detectors.shipped import WEIGHTS, has_torch
-from textrbl_ds.errors import InputError, within
+from textrbl_ds.baselines.detectors.heads import NEURAL_DETECTORS, head_for
+from textrbl_ds.baselines.detectors.shipped import SHIPPED, has_torch
+from textrbl_ds.defaults import LEVELS, LINE, WORD
+from textrbl_ds.errors import InputError, one_of, within
 from textrbl_ds.spotting import models
 from textrbl_ds.spotting.detection import Detector
 
@@ -22,6 +23,7 @@ class DetectorOptions:
     weights: Path | None = None
     device: str | None = None
     side: int | None = None
+    level: str = LINE
 
 
 def _has_cuda_driver() -> bool:
@@ -42,14 +44,15 @@ def _torch_has_the_device(device: str | None) -> bool:
 
 def _neural(name: str, options: DetectorOptions) -> Detector:
     """The shipped weights run through ONNX Runtime, unless torch has a GPU for them."""
+    head = head_for(name, options.level)
     if options.weights is None and not _torch_has_the_device(options.device):
         from textrbl_ds.baselines.detectors.exported import ExportedDetector
 
-        return ExportedDetector(name, options.device, options.side)
+        return ExportedDetector(head, options.device, options.side)
     from textrbl_ds.baselines.detectors.neural.detector import NeuralDetector
     from textrbl_ds.baselines.detectors.neural.network import Network, device_named
 
-    network = Network.load(options.weights or WEIGHTS / f"{name}.safetensors", [name])
+    network = Network.load(options.weights or SHIPPED, [head])
     return NeuralDetector(network, device_named(options.device), options.side)
 
 
@@ -60,7 +63,7 @@ def _stroke(options: DetectorOptions) -> Detector:
 
 
 DETECTORS: dict[str, Callable[[DetectorOptions], Detector]] = {
-    **{name: partial(_neural, name) for name in HEADS},
+    **{name: partial(_neural, name) for name in NEURAL_DETECTORS},
     "stroke": _stroke,
 }
 
@@ -70,11 +73,23 @@ def installed_detectors() -> dict[str, Callable[[], Detector]]:
     return {name: partial(load_detector, name) for name in ("dbnet", "jiang", "psenet", "stroke")}
 
 
+def finds_words(detector: str | Callable[..., Any], weights: PathLike | None) -> bool:
+    """Whether `load_detector` can give it at the word level: a neural detector whose weights have a head for words."""
+    if not isinstance(detector, str) or detector not in NEURAL_DETECTORS:
+        return False
+    if weights is None:
+        return True
+    from textrbl_ds.baselines.detectors.neural.network import Network
+
+    return not Network.load(Path(weights), [head_for(detector, WORD)], complete=False).untrained
+
+
 def load_detector(
     detector: str | Callable[..., Any],
     weights: PathLike | None = None,
     device: str | None = None,
     side: int | None = None,
+    level: str = LINE,
 ) -> Detector:
     """A function from a `Frame` to its `Detections`.
 
@@ -83,10 +98,13 @@ def load_detector(
         weights: For a named detector, a file from `train` in place of the shipped one.
         device: For a network: `cpu`, `cuda` or `cuda:N`.
         side: The longer side at which a network sees frames.
+        level: `word` is for the neural detectors, which find lines by default.
     """
     within("--side", side or 32, 32, 8192)
+    if one_of("level", level, LEVELS) == WORD and detector not in NEURAL_DETECTORS:
+        raise InputError(f"Only {', '.join(NEURAL_DETECTORS)} can be loaded at the word level.")
     if isinstance(detector, str) and detector in DETECTORS:
-        return DETECTORS[detector](DetectorOptions(None if weights is None else Path(weights), device, side))
+        return DETECTORS[detector](DetectorOptions(None if weights is None else Path(weights), device, side, level))
     loaded = models.load_detector(detector, side, device, others=[*DETECTORS, "truth"])
     if weights is not None:
         raise InputError(f"--weights is for {', '.join(DETECTORS)}; this detector brings its own.")

@@ -6,6 +6,8 @@ from pathlib import Path
 from textrbl_ds.errors import InputError
 
 WEIGHTS = Path(__file__).parent.with_name("weights")
+SHIPPED = WEIGHTS / "shipped.safetensors"  # one trunk, with every neural detector's heads
+STARTS = {"shipped": SHIPPED, "sharp": WEIGHTS / "sharp.safetensors"}  # `sharp` has seen no degraded frame
 
 
 def has_torch() -> bool:

@@ -8,14 +8,15 @@ from pathlib import Path
 
 from textrbl_ds._util.files import PathLike, file_sha256
 from textrbl_ds._util.progress import Progress
+from textrbl_ds.baselines.detectors.heads import head_for
 from textrbl_ds.baselines.detectors.registry import load_detector
-from textrbl_ds.baselines.detectors.shipped import require_torch
+from textrbl_ds.baselines.detectors.shipped import STARTS, require_torch
 from textrbl_ds.baselines.prediction import predict
 from textrbl_ds.baselines.training.examples import Examples, counts_on, find_examples, split_examples
 from textrbl_ds.boxes import Boxes
 from textrbl_ds.dataset import Dataset
 from textrbl_ds.dataset.manifest import MANIFEST
-from textrbl_ds.defaults import RAW
+from textrbl_ds.defaults import LINE, RAW
 from textrbl_ds.errors import InputError
 from textrbl_ds.eval.evaluation import score
 from textrbl_ds.eval.inputs.conventions import Conventions
@@ -51,7 +52,7 @@ class Experiments:
         self.dataset = Dataset(dataset)
         self.truth, self.configs = dataset_truth(self.dataset, "test"), paper_configs(self.dataset)
         self._steps, self._start, self._seed, self._device, self._progress = steps, start, seed, device, progress
-        origin = file_sha256(Path(start)) if Path(start).is_file() else start
+        origin = file_sha256(file) if (file := STARTS.get(start, Path(start))).is_file() else start
         self._folder = out / f"work-{_key(self.dataset.manifest.stored_files(), steps, origin, seed)}"
 
     def _stage(self, title: str) -> Progress:
@@ -73,22 +74,23 @@ class Experiments:
     def tuned(self, head: str, data: str) -> Path:
         return self._trained(head, data, partial(find_examples, self.dataset.location, data))
 
-    def tuned_with(self, second: PathLike, with_raw: bool) -> Path:
+    def tuned_with(self, second: PathLike, level: str, with_raw: bool) -> Path:
+        """Jiang's head for the second dataset's level. As in the paper, that one head learns both datasets."""
         other = find_examples(second, RAW, HOLD_OUT)
 
         def examples() -> Examples:
             own = find_examples(self.dataset.location, RAW).train if with_raw else []
-            return replace(other, train=other.train + own[:: max(1, len(own) // len(other.train))])
+            return replace(other, train=other.train + own[:: max(1, len(own) // len(other.train))]).at_level(level)
 
         name = f"second-{_key([example.boxes.fingerprint() for example in other.train])}" + "-raw" * with_raw
-        return self._trained("jiang", name, examples)
+        return self._trained(head_for("jiang", level), name, examples)
 
-    def on_second(self, second: PathLike, weights: Path) -> Counts:
+    def on_second(self, second: PathLike, level: str, weights: Path) -> Counts:
         if (Path(second) / MANIFEST).exists():
             examples = split_examples(Dataset(second), "test", (RAW,), most=200)
         else:
             examples = list(find_examples(second, RAW, HOLD_OUT).held_out)
-        detector = load_detector("jiang", weights, self._device)
+        detector = load_detector("jiang", weights, self._device, level=level)
         return counts_on(examples, [detector(example.frame()) for example in examples])
 
     def _counts(self, predictions: dict[str, Boxes], frames: str) -> list[Counts]:
@@ -99,8 +101,8 @@ class Experiments:
         ]
         return [getattr(scores, frames) for result in scored for scores in result.configs.values()]
 
-    def first_frames(self, head: str, weights: Path) -> list[Counts]:
-        detector, entries = load_detector(head, weights, self._device), self.dataset.videos("test")
+    def first_frames(self, head: str, weights: Path, level: str = LINE) -> list[Counts]:
+        detector, entries = load_detector(head, weights, self._device, level=level), self.dataset.videos("test")
         found = {
             config: Boxes.concat(
                 [

@@ -9,9 +9,9 @@ from statistics import fmean
 from textrbl_ds import paper
 from textrbl_ds._util.files import PathLike, write_atomically
 from textrbl_ds._util.progress import Progress, silent
-from textrbl_ds.baselines.detectors.heads import HEADS
+from textrbl_ds.baselines.detectors.heads import NEURAL_DETECTORS
 from textrbl_ds.baselines.reproduction.experiments import Experiments
-from textrbl_ds.defaults import DEFAULT_FOLDER, Reproducing
+from textrbl_ds.defaults import DEFAULT_FOLDER, LEVELS, LINE, Reproducing
 from textrbl_ds.errors import InputError, one_of
 from textrbl_ds.eval.metrics.agreement import miou
 from textrbl_ds.eval.reporting.tables import RENDERERS, Cell, Table, shown
@@ -67,36 +67,44 @@ def _table_3(work: Experiments) -> Section:
     data = dict(zip(("raw", "blur", "lr", "mix"), (*work.configs, "mix")))
     scores = {
         (head, name): work.first_frames(head, work.tuned(head, config))
-        for head in HEADS
+        for head in NEURAL_DETECTORS
         for name, config in data.items()
     }
     rows = [[*key, *_cells(counts, paper.TABLE_3[key])] for key, counts in scores.items()]
-    gains = [_gain(scores[head, "mix"][n].f, scores[head, "raw"][n].f) for head in HEADS for n in (1, 2)]
+    gains = [_gain(scores[head, "mix"][n].f, scores[head, "raw"][n].f) for head in NEURAL_DETECTORS for n in (1, 2)]
     table = Table(["Detector", "Trained on", *work.configs, "The paper's F"], rows, left=2)
     return Section("Table 3: first frames, P / R / F", table, _claim("Mixed training helps", gains, "F on Blur and LR"))
 
 
-def _table_4(work: Experiments, second: PathLike | None) -> Section:
+def _table_4(work: Experiments, second: PathLike | None, level: str) -> Section:
     title = "Table 4: Jiang et al. with a second dataset, P / R / F"
     if second is None:
         return Section(title, None, "Not made: give --second, another dataset or labelled photographs.")
     rows = []
     for name, with_raw in (("second", False), ("second + raw", True)):
-        weights = work.tuned_with(second, with_raw)
-        counts = work.on_second(second, weights), work.first_frames("jiang", weights)[0]
+        weights = work.tuned_with(second, level, with_raw)
+        counts = work.on_second(second, level, weights), work.first_frames("jiang", weights, level)[0]
         rows.append([name, *_cells(counts, paper.TABLE_4[name])])
     return Section(title, Table(["Trained on", "second", "raw first frames", "The paper's F"], rows))
 
 
 def _table_5(work: Experiments) -> Section:
     scores = {
-        (head, tracker): work.all_frames(head, tracker, detect_failure=False) for head in HEADS for tracker in TRACKED
+        (head, tracker): work.all_frames(head, tracker, detect_failure=False)
+        for head in NEURAL_DETECTORS
+        for tracker in TRACKED
     }
     rows = [[*key, *_cells(counts, paper.TABLE_5.get(key))] for key, counts in scores.items()]
     on_blur = [
-        _gain(scores[head, tracker][1].f, scores[head, "none"][1].f) for head in HEADS for tracker in ("kcf", "samf")
+        _gain(scores[head, tracker][1].f, scores[head, "none"][1].f)
+        for head in NEURAL_DETECTORS
+        for tracker in ("kcf", "samf")
     ]
-    scaled = [_gain(samf.f, kcf.f) for head in HEADS for samf, kcf in zip(scores[head, "samf"], scores[head, "kcf"])]
+    scaled = [
+        _gain(samf.f, kcf.f)
+        for head in NEURAL_DETECTORS
+        for samf, kcf in zip(scores[head, "samf"], scores[head, "kcf"])
+    ]
     findings = _claim("Tracking helps on blur", on_blur, "F on Blur"), _claim("SAMF beats KCF", scaled, "F")
     table = Table(["Detector", "Tracker", *work.configs, "The paper's F"], rows, left=2)
     return Section("Table 5: all frames, trained on Mix, no failure detection, P / R / F", table, " ".join(findings))
@@ -104,10 +112,12 @@ def _table_5(work: Experiments) -> Section:
 
 def _table_6(work: Experiments) -> Section:
     scores = {
-        (head, state): work.all_frames(head, "kcf", state == "on")[0] for head in HEADS for state in ("off", "on")
+        (head, state): work.all_frames(head, "kcf", state == "on")[0]
+        for head in NEURAL_DETECTORS
+        for state in ("off", "on")
     }
     rows = [[*key, *_cells([counts], paper.TABLE_6[key])] for key, counts in scores.items()]
-    gains = [_gain(scores[head, "on"].precision, scores[head, "off"].precision) for head in HEADS]
+    gains = [_gain(scores[head, "on"].precision, scores[head, "off"].precision) for head in NEURAL_DETECTORS]
     table = Table(["Detector", "Failure detection", "raw", "The paper's F"], rows, left=2)
     return Section(
         "Table 6: all Raw frames with KCF, P / R / F",
@@ -146,6 +156,7 @@ def reproduce(
     tables: Sequence[int | str] = Reproducing.TABLES,
     manual: PathLike | None = None,
     second: PathLike | None = None,
+    second_level: str = LINE,
     steps: int = Reproducing.STEPS,
     start: PathLike = Reproducing.START,
     seed: int = 0,
@@ -160,10 +171,12 @@ def reproduce(
         tables: Which of 2 to 7.
         manual: Table 2's manual labels; by default the dataset's.
         second: Table 4's other dataset, or labelled photographs.
+        second_level: Whether its boxes hold lines, or words as ICDAR 2015's do.
         steps: Of each fine-tuning.
         start: The weights that each begins from. This, `seed`, `device` and `progress` are as for `train`.
     """
     numbers = sorted({one_of("table", str(number), tuple("234567")) for number in tables})
+    one_of("level", second_level, LEVELS)
     if second is not None and not Path(second).exists():
         raise InputError(f"{second}: there is no such dataset or folder of photographs.")
     check_output(Path(out) / "tables.md", "what `textrbl reproduce` wrote", starts_with(b"Measured on "))
@@ -171,7 +184,7 @@ def reproduce(
     makers = {
         "2": lambda: _table_2(work, manual),
         "3": lambda: _table_3(work),
-        "4": lambda: _table_4(work, second),
+        "4": lambda: _table_4(work, second, second_level),
         "5": lambda: _table_5(work),
         "6": lambda: _table_6(work),
         "7": lambda: _table_7(work),

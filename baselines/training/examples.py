@@ -1,7 +1,7 @@
 """Labelled pictures to train and validate on, from a built dataset or a folder of photographs."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from textrbl_ds.builder.degradations import DEFAULT_CONFIGS, config_named
 from textrbl_ds.builder.sources.finding import labelled_photographs
 from textrbl_ds.dataset import Dataset
 from textrbl_ds.dataset.manifest import MANIFEST
-from textrbl_ds.defaults import RAW
+from textrbl_ds.defaults import LINE, RAW
 from textrbl_ds.errors import InputError, one_of, within
 from textrbl_ds.eval.matching.hits import match
 from textrbl_ds.eval.results import Counts
@@ -31,6 +31,7 @@ VALIDATION_EVERY = 12  # of the photographs that are not held out
 class Example:
     frame: Callable[[], Frame]
     boxes: Boxes
+    level: str = LINE  # whether the boxes hold lines or words
 
 
 @dataclass(frozen=True)
@@ -41,6 +42,17 @@ class Examples:
     # How crops are still to be degraded, one choice a crop. A dataset's frames are so already.
     degrade: tuple[str, ...] = (RAW,)
     held_out: Sequence[Example] = ()
+
+    def at_level(self, level: str) -> "Examples":
+        """The same examples, declared to be labelled by line or by word."""
+        train, validation, held_out = (
+            [replace(example, level=level) for example in part] for part in (self.train, self.validation, self.held_out)
+        )
+        return replace(self, train=train, validation=validation, held_out=held_out)
+
+    def with_more(self, other: "Examples") -> "Examples":
+        """These and the other's. Crops of both are degraded as these are."""
+        return replace(self, train=self.train + other.train, validation=self.validation + other.validation)
 
 
 def has_text(examples: Sequence[Example]) -> bool:

@@ -3,8 +3,9 @@
 import math
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cache, partial
+from itertools import cycle, islice
 from pathlib import Path
 from typing import Any
 
@@ -14,20 +15,22 @@ from llvmlite.binding import get_host_cpu_features
 from torch import Tensor
 
 from textrbl_ds._util import parallel
+from textrbl_ds._util.arrays import Array
 from textrbl_ds._util.files import replacing
-from textrbl_ds.baselines.detectors.heads import head_named
+from textrbl_ds.baselines.detectors.heads import detector_of, level_of, module_of
 from textrbl_ds.baselines.detectors.heads.maps import MULTIPLE, STRIDE
 from textrbl_ds.baselines.detectors.heads.shapes import Lines
 from textrbl_ds.baselines.detectors.neural.network import Network
 from textrbl_ds.baselines.training.crops import Cropper
 from textrbl_ds.baselines.training.examples import Examples
 from textrbl_ds.baselines.training.losses import LOSSES
+from textrbl_ds.baselines.training.weighting import pixel_weights
 from textrbl_ds.defaults import Training
 from textrbl_ds.errors import InputError, within
 
 CHECKPOINT_EVERY = 100
 WARM_UP = 0.03
-Batch = dict[str, Tensor]
+Batch = dict[str, dict[str, Tensor]]  # by level: the images, each pixel's weight, and each head's targets
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,7 @@ class Schedule:
     crop: int = Training.CROP
     rate: float = Training.RATE
     rendered: float = 0.0
+    fonts: tuple[Path, ...] = field(default=(), repr=False)  # for the rendered text
     seed: int = 0
     keep_statistics: bool = False  # normalise by the starting weights' means and variances, not by each batch's
 
@@ -50,16 +54,20 @@ class Schedule:
 
 
 def make_batch(cropper: Cropper, heads: Sequence[str], schedule: Schedule, step: int) -> Batch:
-    """It depends only on the seed and the step, so a resumed run sees what an unbroken one would."""
-    random, shape = np.random.default_rng([schedule.seed, step, 2]), (schedule.crop // STRIDE,) * 2
-    rows = []
-    for image, quads, ignore in (cropper(random) for _ in range(schedule.batch)):
-        lines, skipped = (Lines.of(quads[which] / STRIDE, (shape[0], shape[1])) for which in (~ignore, ignore))
-        valid = np.maximum(1 - skipped.shrunk(1.0), lines.shrunk(1.0))[None]
-        rows.append(
-            {"image": image, "valid": valid, **{name: head_named(name).targets(lines, random) for name in heads}}
-        )
-    return {name: torch.from_numpy(np.stack([row[name] for row in rows])) for name in rows[0]}
+    """The levels share its crops evenly. It depends only on the seed and the step, so a run can be resumed."""
+    random, shape = np.random.default_rng([schedule.seed, step, 2]), (schedule.crop // STRIDE, schedule.crop // STRIDE)
+    levels = list(dict.fromkeys(map(level_of, heads)))
+    rows: dict[str, list[dict[str, Array]]] = {level: [] for level in levels}
+    for level in islice(cycle(levels), schedule.batch):
+        image, quads, ignore = cropper(random, level)
+        lines = Lines.of(quads[~ignore] / STRIDE, shape)
+        weight = pixel_weights(lines, quads / STRIDE, ignore, level)
+        targets = {head: module_of(head).targets(lines, random) for head in heads if level_of(head) == level}
+        rows[level].append({"image": image, "weight": weight[None], **targets})
+    return {
+        level: {name: torch.from_numpy(np.stack([row[name] for row in own])) for name in own[0]}
+        for level, own in rows.items()
+    }
 
 
 @cache
@@ -75,12 +83,15 @@ def mixed_precision(device: torch.device) -> torch.autocast:
 
 
 def loss_of(network: Network, batch: Batch, device: torch.device) -> Tensor:
+    """The mean over the heads, each on the crops of its level."""
+    images, losses = [crops["image"] for crops in batch.values()], []
     with mixed_precision(device):
-        maps = network(batch["image"].to(device))
-    valid = batch["valid"].to(device)
-    return torch.stack(
-        [LOSSES[name](logits.contiguous(), batch[name].to(device), valid) for name, logits in maps.items()]
-    ).mean()
+        features = dict(zip(batch, torch.split(network.trunk(torch.cat(images).to(device)), list(map(len, images)))))
+        maps = {head: network.logits(head, features[level_of(head)]).contiguous() for head in network.heads}
+    for head, logits in maps.items():
+        crops = batch[level_of(head)]
+        losses.append(LOSSES[detector_of(head)](logits, crops[head].to(device), crops["weight"].to(device)))
+    return torch.stack(losses).mean()
 
 
 def _rate(schedule: Schedule, step: int) -> float:
@@ -120,7 +131,8 @@ def fit(
         optimiser.load_state_dict(state["optimiser"])
         saved.update(state["saved"])
         start = state["step"]
-    batches = partial(make_batch, Cropper(examples, schedule.crop, schedule.rendered), list(network.heads), schedule)
+    cropper = Cropper(examples, schedule.crop, schedule.rendered, schedule.fonts)
+    batches = partial(make_batch, cropper, list(network.heads), schedule)
     loaders = parallel.cores() if device.type == "cuda" else 1
     with ThreadPoolExecutor(loaders) as pool:
         for step, batch in enumerate(parallel.in_order(pool, batches, range(start, schedule.steps), loaders), start):

@@ -13,7 +13,7 @@ from textrbl_ds import __version__
 from textrbl_ds._util.progress import Progress
 from textrbl_ds.baselines.detectors.neural.backbones import BACKBONES
 from textrbl_ds.baselines.detectors.neural.network import Network, device_named
-from textrbl_ds.baselines.detectors.shipped import WEIGHTS
+from textrbl_ds.baselines.detectors.shipped import STARTS
 from textrbl_ds.baselines.training.examples import Examples, has_text
 from textrbl_ds.baselines.training.fitting import Schedule, fit
 from textrbl_ds.baselines.training.history import Measurement, best_of
@@ -45,10 +45,7 @@ def starting_point(heads: Sequence[str], start: str, backbone: str | None, seed:
         if start == "imagenet":
             BACKBONES[network.backbone].load_pretrained(network.stages)
         return Start(start, network)
-    if start == "shipped" and len(heads) > 1:
-        raise InputError("--start shipped is one detector's weights. Train one at a time, or use --start sharp.")
-    shipped = {"shipped": WEIGHTS / f"{heads[0]}.safetensors", "sharp": WEIGHTS / "sharp.safetensors"}
-    network = Network.load(shipped.get(start, Path(start)), heads, complete=False)
+    network = Network.load(STARTS.get(start, Path(start)), heads, complete=False)
     if backbone not in (None, network.backbone):
         raise InputError(f"--start {start} has the {network.backbone} backbone, not {backbone}. Use --start imagenet.")
     return Start(start, network)

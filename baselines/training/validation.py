@@ -6,6 +6,7 @@ from statistics import fmean
 import numpy as np
 import torch
 
+from textrbl_ds.baselines.detectors.heads import level_of
 from textrbl_ds.baselines.detectors.neural.detector import NeuralDetector
 from textrbl_ds.baselines.detectors.neural.network import Network
 from textrbl_ds.baselines.training.crops import Cropper
@@ -44,6 +45,10 @@ class Validator:
         """The loss and each head's F. They are of the weights as a file would hold them."""
         stored, examples = network.as_stored().to(self.device).eval(), self.examples.validation
         detector = NeuralDetector(stored, self.device)
-        found = [detector.by_head(self._frame(number)) for number in range(len(examples))]
-        scores = {head: counts_on(examples, [each[head] for each in found]).f or 0.0 for head in network.heads}
-        return Measurement(step, self._loss(stored), scores)
+        found = [detector.by_head(self._frame(number), example.level) for number, example in enumerate(examples)]
+
+        def score(head: str) -> float:
+            own = [example for example in examples if example.level == level_of(head)]
+            return counts_on(own, [each[head] for each in found if head in each]).f or 0.0
+
+        return Measurement(step, self._loss(stored), {head: score(head) for head in network.heads})

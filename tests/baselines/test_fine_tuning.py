@@ -1,4 +1,3 @@
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from PIL import Image
 
 from textrbl_ds import InputError
 from textrbl_ds.baselines import load_detector, train
-from textrbl_ds.baselines.detectors.shipped import WEIGHTS
+from textrbl_ds.baselines.detectors.shipped import SHIPPED
 from textrbl_ds.baselines.training.examples import counts_on, find_examples
 from textrbl_ds.defaults import FineTuning, Training
 
@@ -48,7 +47,8 @@ def test_a_run_that_ruins_the_network_writes_the_starting_weights(tensors, count
     notes = []
     trained = train("dbnet", "raw", photographs(count), start="shipped", steps=4, rate=0.1, notify=notes.append, **TINY)
     assert [each.f["dbnet"] for each in trained.history] == [1, 0] and trained.after == trained.before
-    np.testing.assert_equal(tensors(trained.weights), tensors(WEIGHTS / "dbnet.safetensors"))
+    written, shipped = tensors(trained.weights), tensors(SHIPPED)
+    np.testing.assert_equal(written, {name: shipped[name] for name in written})
     assert trained.validation_f == {"dbnet": 1 if count == 12 else None}
     assert ("stand in" in notes[0]) == (count == 2)
 
@@ -68,7 +68,9 @@ def test_the_defaults_suit_the_starting_point(tensors, monkeypatch, start, usual
     """A file of another head leaves this one to be learnt from nothing."""
     monkeypatch.setattr(FineTuning, "STEPS", 1), monkeypatch.setattr(Training, "STEPS", 2)
     if start in ("dbnet", "psenet"):
-        start = shutil.copy(WEIGHTS / f"{start}.safetensors", "mine.safetensors")
+        from textrbl_ds.baselines.detectors.neural.network import Network
+
+        Network.load(SHIPPED, [start]).save(start := Path("mine.safetensors"), {})
     trained = train("dbnet", "raw", photographs(1), start=start, **TINY)
     assert f"steps={usual.STEPS}, batch=2, crop=64, rate={usual.RATE}," in notes_of(trained.weights)["schedule"]
     assert (trained.before is None) == (usual is Training)
@@ -78,8 +80,8 @@ def test_the_defaults_suit_the_starting_point(tensors, monkeypatch, start, usual
 def test_a_gentle_fine_tuning_keeps_the_normalisation(tensors, monkeypatch, rate, kept):
     monkeypatch.setattr("textrbl_ds.baselines.training.neural.best_of", lambda history: history[-1])
     trained = train("dbnet", "raw", photographs(1), start="shipped", steps=2, rate=rate, **TINY)
-    before, after = tensors(WEIGHTS / "dbnet.safetensors"), tensors(trained.weights)
-    changed = {name.rpartition(".")[2] for name in before if (before[name] != after[name]).any()}
+    before, after = tensors(SHIPPED), tensors(trained.weights)
+    changed = {name.rpartition(".")[2] for name in after if (before[name] != after[name]).any()}
     assert "weight" in changed and changed.isdisjoint({"running_mean", "running_var"}) == kept
 
 
@@ -127,6 +129,7 @@ def test_frames_without_text_are_refused(tensors):
         ({"steps": Training.STEPS, "rate": 0.1}, "no --steps, --rate:"),
         *(({name: 64}, f"no --{name}:") for name in ("batch", "crop")),
         ({"start": "shipped", "backbone": "mobilenet", "device": "cpu"}, "no --start, --backbone, --device:"),
+        ({"level": "word", "words": ["."]}, "no --level, --words:"),
         ({"data": "mix"}, "--data needs --dataset"),
         ({"rendered": 0.5}, "--rendered needs --dataset"),
         ({"data": "blur", "dataset": "."}, "--data blur needs a built dataset"),

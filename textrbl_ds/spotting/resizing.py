@@ -4,14 +4,16 @@ import cv2
 import numpy as np
 
 from textrbl_ds._util.arrays import Floats, Pixels, as_pixels
+from textrbl_ds.defaults import LINE
 
 SIDE = 768
 LARGE_SIDE = 1312
 
 
-def working_side(size: tuple[int, int]) -> int:
-    """The longer side: small frames are enlarged to `SIDE`, and large ones keep two thirds of theirs up to a limit."""
-    return min(max(SIDE, round(max(size) * LARGE_SIDE / 1920)), LARGE_SIDE)
+def working_side(size: tuple[int, int], level: str = LINE) -> int:
+    """The longer side, from `SIDE` to `LARGE_SIDE`: two thirds of the frame's for lines, and all of it for words."""
+    share = LARGE_SIDE / 1920 if level == LINE else 1
+    return min(max(SIDE, round(max(size) * share)), LARGE_SIDE)
 
 
 def fitted(rgb: Pixels, side: int | None, multiple: int) -> tuple[Pixels, Floats]:

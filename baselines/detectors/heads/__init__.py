@@ -1,14 +1,29 @@
 """Each neural detector's targets and decoding, in NumPy and apart from the network.
 
-A head is a module with `CHANNELS`, `targets(lines, random)` and `decode(maps)`. Maps are `[channel, row, column]`, and
-all coordinates are in map pixels.
+A detector is a module with `CHANNELS`, `targets(lines, random)` and `decode(maps)`. Maps are `[channel, row, column]`,
+and all coordinates are in map pixels. It has one head that finds lines, such as `dbnet`, and one that finds words,
+`dbnet-word`.
 """
 
 from importlib import import_module
 from types import ModuleType
 
-HEADS = ("psenet", "dbnet", "jiang")
+from textrbl_ds.defaults import LINE
+
+NEURAL_DETECTORS = ("psenet", "dbnet", "jiang")
 
 
-def head_named(name: str) -> ModuleType:
-    return import_module(f"{__name__}.{name}")
+def head_for(detector: str, level: str) -> str:
+    return detector if level == LINE else f"{detector}-{level}"
+
+
+def detector_of(head: str) -> str:
+    return head.partition("-")[0]
+
+
+def level_of(head: str) -> str:
+    return head.partition("-")[2] or LINE
+
+
+def module_of(head: str) -> ModuleType:
+    return import_module(f"{__name__}.{detector_of(head)}")

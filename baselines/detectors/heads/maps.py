@@ -3,22 +3,25 @@
 from collections.abc import Callable, Mapping
 
 from textrbl_ds._util.arrays import Array, Pixels
-from textrbl_ds.baselines.detectors.heads import head_named
+from textrbl_ds.baselines.detectors.heads import module_of
 from textrbl_ds.spotting.detection import Detections
-from textrbl_ds.spotting.resizing import fitted
+from textrbl_ds.spotting.resizing import fitted, working_side
 from textrbl_ds.video.frames import Frame
 
 STRIDE = 2  # image pixels to one map pixel
 MULTIPLE = 32  # of which an image's sides must be
 
 
-def detect(frame: Frame, side: int | None, maps_of: Callable[[Pixels], Mapping[str, Array]]) -> dict[str, Detections]:
+def detect(
+    frame: Frame, level: str, side: int | None, maps_of: Callable[[Pixels], Mapping[str, Array]]
+) -> dict[str, Detections]:
     """Each head's detections, in the frame's pixels.
 
     Args:
         frame: Of any size.
-        side: The longer side at which the network sees it.
+        level: Whether the heads find lines or words.
+        side: The longer side at which the network sees it, if not the usual one for that level.
         maps_of: From `[row, column, RGB]` bytes to each head's `[channel, row, column]` logits.
     """
-    image, back = fitted(frame.rgb, side, MULTIPLE)
-    return {name: head_named(name).decode(maps).scaled(back * STRIDE) for name, maps in maps_of(image).items()}
+    image, back = fitted(frame.rgb, side or working_side(frame.size, level), MULTIPLE)
+    return {name: module_of(name).decode(maps).scaled(back * STRIDE) for name, maps in maps_of(image).items()}

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor, nn
 
-from textrbl_ds.baselines.detectors.neural.depthwise import Depthwise
+from textrbl_ds.baselines.detectors.neural import cpu_layers
 from textrbl_ds.dataset import hub
 from textrbl_ds.errors import InputError
 
@@ -25,9 +25,18 @@ class Conv(nn.Sequential):
         groups: int = 1,
         act: type[nn.Module] | None = nn.ReLU,
     ) -> None:
-        kind = Depthwise if groups > 1 else nn.Conv2d
-        convolution = kind(inputs, outputs, size, stride, size // 2, groups=groups, bias=False)
+        convolution = nn.Conv2d(inputs, outputs, size, stride, size // 2, groups=groups, bias=False)
         super().__init__(convolution, nn.BatchNorm2d(outputs), *([act(inplace=True)] if act else []))
+        self._activation = act or nn.Identity
+
+    def forward(self, x: Tensor) -> Tensor:
+        convolution, norm = self[0], self[1]
+        if not self.training or x.device.type != "cpu":
+            out: Tensor = super().forward(x)  # type: ignore[no-untyped-call]
+            return out
+        assert isinstance(convolution, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d)
+        x = cpu_layers.depthwise(x, convolution) if convolution.groups > 1 else convolution(x)
+        return cpu_layers.normalise(x, norm, self._activation)
 
 
 class Residual(nn.Module):

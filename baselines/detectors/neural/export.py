@@ -13,10 +13,11 @@ import onnx
 import torch
 
 from textrbl_ds._util.files import write_atomically
-from textrbl_ds.baselines.detectors.heads import HEADS
+from textrbl_ds.baselines.detectors.heads import NEURAL_DETECTORS, head_for
 from textrbl_ds.baselines.detectors.heads.maps import MULTIPLE
 from textrbl_ds.baselines.detectors.neural.network import Network
-from textrbl_ds.baselines.detectors.shipped import WEIGHTS
+from textrbl_ds.baselines.detectors.shipped import SHIPPED
+from textrbl_ds.defaults import LEVELS
 
 OPSET = 17
 _LENGTH_BYTES = 8  # a safetensors file begins with the length of its JSON header
@@ -60,17 +61,18 @@ def _point_at(graph: onnx.GraphProto, weights: Path) -> None:
 
 
 def export(weights: Path, head: str) -> Path:
-    """Write the graph of one head beside a file from `train`, with the suffix .onnx, and return its path.
+    """Write the graph of one head beside a file from `train`, as HEAD.onnx, and return its path.
 
     Its input is `[batch, row, column, RGB]` bytes, with sides that are multiples of 32, and its output the head's
     logits at half that size.
     """
-    model, path = _traced(Network.load(weights, [head])), weights.with_suffix(".onnx")
+    model, path = _traced(Network.load(weights, [head])), weights.with_name(f"{head}.onnx")
     _point_at(model.graph, weights)
     write_atomically(path, model.SerializeToString())
     return path
 
 
 if __name__ == "__main__":
-    for shipped in HEADS:
-        print(f"Wrote {export(WEIGHTS / f'{shipped}.safetensors', shipped)}.")
+    for detector in NEURAL_DETECTORS:
+        for level in LEVELS:
+            print(f"Wrote {export(SHIPPED, head_for(detector, level))}.")

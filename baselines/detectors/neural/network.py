@@ -10,7 +10,7 @@ from safetensors.torch import save
 from torch import Tensor, nn
 
 from textrbl_ds._util.files import write_atomically
-from textrbl_ds.baselines.detectors.heads import HEADS, head_named
+from textrbl_ds.baselines.detectors.heads import module_of
 from textrbl_ds.baselines.detectors.neural.backbones import BACKBONES, Conv
 from textrbl_ds.errors import InputError, one_of
 
@@ -33,20 +33,29 @@ class Network(nn.Module):
         width = _WIDTHS[0]
         self.heads = nn.ModuleDict(
             {
-                name: nn.Sequential(Conv(width, width), nn.Conv2d(width, 4 * head_named(name).CHANNELS, 1))
+                name: nn.Sequential(Conv(width, width), nn.Conv2d(width, 4 * module_of(name).CHANNELS, 1))
                 for name in heads
             }
         )
 
-    def forward(self, images: Tensor) -> dict[str, Tensor]:
-        """Each head's logits for `[batch, row, column, RGB]` bytes."""
-        x, features = images.permute(0, 3, 1, 2).float().sub_(115).div_(58), []
+    def trunk(self, images: Tensor) -> Tensor:
+        """The features at stride 4 that the heads share, for `[batch, row, column, RGB]` bytes."""
+        x: Tensor = images.permute(0, 3, 1, 2).float().sub_(115).div_(58)
+        features = []
         for stage in self.stages:
             features.append(x := stage(x))
         x = self.smooth[3](self.lateral[3](x))
         for level in (2, 1, 0):
             x = self.smooth[level](self.lateral[level](features[level]) + _doubled(x))
-        return {name: nn.functional.pixel_shuffle(head(x), 2).float() for name, head in self.heads.items()}
+        return x
+
+    def logits(self, head: str, features: Tensor) -> Tensor:
+        """One head's maps, at stride 2."""
+        return nn.functional.pixel_shuffle(self.heads[head](features), 2).float()
+
+    def forward(self, images: Tensor) -> dict[str, Tensor]:
+        features = self.trunk(images)
+        return {head: self.logits(head, features) for head in self.heads}
 
     def _stored_tensors(self) -> dict[str, Tensor]:
         """In half precision, but for the normalisation's vectors, whose variances can be too small for it."""
@@ -72,7 +81,7 @@ class Network(nn.Module):
             missing = network.load_state_dict(tensors, strict=False).missing_keys
         except (OSError, SafetensorError, KeyError, RuntimeError) as error:
             raise InputError(f"{path}: these are not weights from `textrbl train` ({str(error)[:80]}).") from None
-        held = [head for head in HEADS if any(name.startswith(f"heads.{head}.") for name in tensors)]
+        held = sorted({name.split(".")[1] for name in tensors if name.startswith("heads.")})
         network.untrained = tuple(head for head in heads if head not in held)
         if missing and (complete or not all(name.startswith("heads.") for name in missing)):
             raise InputError(

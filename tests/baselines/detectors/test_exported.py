@@ -9,12 +9,13 @@ from helpers import python, street
 from textrbl_ds import InputError
 from textrbl_ds.baselines import load_detector
 from textrbl_ds.baselines.detectors.exported import ExportedDetector
-from textrbl_ds.baselines.detectors.heads import HEADS
-from textrbl_ds.baselines.detectors.shipped import WEIGHTS
+from textrbl_ds.baselines.detectors.heads import NEURAL_DETECTORS, detector_of, head_for, level_of
+from textrbl_ds.baselines.detectors.shipped import SHIPPED, WEIGHTS
 from textrbl_ds.baselines.training.examples import find_examples
+from textrbl_ds.defaults import LEVELS
 from textrbl_ds.spotting.onnx_model import OnnxModel
 
-every_head = pytest.mark.parametrize("head", HEADS)
+every_head = pytest.mark.parametrize("head", [head_for(name, level) for name in NEURAL_DETECTORS for level in LEVELS])
 STALE = "Run: python -m textrbl_ds.baselines.detectors.neural.export"
 
 
@@ -33,9 +34,11 @@ def assert_same_logits(graph, weights, head):
 @every_head
 def test_a_shipped_graph_is_the_network_with_the_shipped_weights(head, dataset):
     pytest.importorskip("torch")
-    weights, frame = WEIGHTS / f"{head}.safetensors", find_examples(dataset, "raw").validation[0].frame()
-    assert_same_logits(weights.with_suffix(".onnx"), weights, head)
-    exported, torchs = (load_detector(head, file, "cpu")(frame) for file in (None, weights))
+    frame = find_examples(dataset, "raw").validation[0].frame()
+    assert_same_logits(WEIGHTS / f"{head}.onnx", SHIPPED, head)
+    exported, torchs = (
+        load_detector(detector_of(head), file, "cpu", level=level_of(head))(frame) for file in (None, SHIPPED)
+    )
     assert len(exported.quads)
     np.testing.assert_allclose(exported.quads, torchs.quads, atol=0.5)
     np.testing.assert_allclose(exported.scores, torchs.scores, atol=0.01)
@@ -43,11 +46,11 @@ def test_a_shipped_graph_is_the_network_with_the_shipped_weights(head, dataset):
 
 @every_head
 def test_a_detector_is_under_8_mb_and_its_weights_are_stored_once(head):
-    graph, weights = ((WEIGHTS / f"{head}.{suffix}").stat().st_size for suffix in ("onnx", "safetensors"))
+    graph, weights = (file.stat().st_size for file in (WEIGHTS / f"{head}.onnx", SHIPPED))
     assert graph + weights < 8e6 and graph < weights / 10
 
 
-def test_one_head_of_three_is_exported_again_and_runs_from_hard_links():
+def test_one_head_of_several_is_exported_again_and_runs_from_hard_links():
     pytest.importorskip("torch"), pytest.importorskip("onnx")
     from textrbl_ds.baselines.detectors.neural.export import export
 
@@ -55,7 +58,7 @@ def test_one_head_of_three_is_exported_again_and_runs_from_hard_links():
     Path("installed").mkdir()
     for file in (export(weights, "jiang"), weights):
         os.link(file, "installed" / file)  # as uv and conda install
-    assert_same_logits("installed/sharp.onnx", weights, "jiang")
+    assert_same_logits("installed/jiang.onnx", weights, "jiang")
 
 
 def test_on_the_cpu_torch_is_not_even_imported():

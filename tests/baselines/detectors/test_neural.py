@@ -1,4 +1,5 @@
 import json
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -7,13 +8,13 @@ from helpers import DATA, needs_data, street, textrbl
 
 from textrbl_ds import InputError, geometry
 from textrbl_ds.baselines import load_detector, reproduce, train
-from textrbl_ds.baselines.detectors.heads import HEADS, head_named
+from textrbl_ds.baselines.detectors.heads import NEURAL_DETECTORS, module_of
 from textrbl_ds.baselines.detectors.heads.shapes import Lines
 from textrbl_ds.baselines.training.crops import Cropper
 from textrbl_ds.baselines.training.examples import counts_on, find_examples
 
 torch = pytest.importorskip("torch")
-every_head = pytest.mark.parametrize("head", HEADS)
+every_head = pytest.mark.parametrize("head", NEURAL_DETECTORS)
 TINY = {"batch": 2, "crop": 64, "start": "random"}
 
 
@@ -24,27 +25,38 @@ def test_a_perfect_map_decodes_to_its_label(head, size, degrees):
         [geometry.rotated(np.array([20, 90 + n * (size[1] + 2), *size], float), degrees, (100, 100)) for n in range(2)]
     )
     quads += 70
-    maps = head_named(head).targets(Lines.of(quads, (400, 420)), np.random.default_rng(0))
+    maps = module_of(head).targets(Lines.of(quads, (400, 420)), np.random.default_rng(0))
     logits = np.concatenate([20 * maps[:2] - 10, maps[2:]]) if head == "jiang" else 20 * maps - 10
-    found = head_named(head).decode(logits).quads
+    found = module_of(head).decode(logits).quads
     assert len(found) == 2
     for quad in quads:
         shared = geometry.quad_intersection(np.tile(quad, (2, 1)), found)
         assert (shared / (size[0] * size[1] + abs(geometry.signed_area(found)) - shared)).max() > 0.8
 
 
-@pytest.mark.parametrize(("size", "stride"), [(3, 1), (5, 2)])
-def test_the_depthwise_gradients_are_torchs(size, stride):
-    from textrbl_ds.baselines.detectors.neural.depthwise import Depthwise
+@pytest.mark.parametrize(("dtype", "tolerance"), [(torch.float32, 1e-4), (torch.bfloat16, 0.08)])
+@pytest.mark.parametrize("by_batch", [True, False])
+@pytest.mark.parametrize(
+    ("size", "stride", "groups", "act"), [(3, 1, 1, torch.nn.ReLU), (5, 2, 6, torch.nn.Hardswish), (3, 1, 6, None)]
+)
+def test_the_cpu_layers_give_torchs_values_gradients_and_statistics(
+    size, stride, groups, act, by_batch, dtype, tolerance
+):
+    from textrbl_ds.baselines.detectors.neural.backbones import Conv
 
-    layer, x = (
-        Depthwise(6, 6, size, stride, size // 2, groups=6, bias=False),
-        torch.randn(2, 6, 9, 8, requires_grad=True),
-    )
-    ours, theirs = (
-        torch.autograd.grad(layer.train(mode)(x).square().sum(), (x, layer.weight)) for mode in (True, False)
-    )
-    torch.testing.assert_close(ours, theirs, atol=1e-3, rtol=1e-4)
+    torch.manual_seed(0)
+    layer, x = Conv(6, 6, size, stride, groups, act), (1 + 3 * torch.randn(2, 6, 9, 8)).requires_grad_()
+    layer[1].train(by_batch)
+    plain, results = torch.nn.Sequential(*deepcopy(layer)), []
+    for module in (layer, plain):
+        with torch.autocast("cpu", torch.bfloat16, enabled=module is layer and dtype == torch.bfloat16):
+            out = module(x.to(dtype) if module is layer else x).float()
+        gradients = torch.autograd.grad(
+            (out * torch.arange(out.numel()).sin().view_as(out)).sum(), (x, *module.parameters())
+        )
+        results.append([out, *gradients, module[1].running_mean, module[1].running_var])
+    for ours, theirs in zip(*results, strict=True):
+        assert (ours - theirs).norm() <= tolerance * theirs.norm()
 
 
 @every_head
@@ -98,23 +110,20 @@ def test_mix_has_as_many_frames_as_each_config(dataset):
 
 
 def test_reproduce_writes_its_tables_and_does_not_train_twice(dataset):
-    made = reproduce(dataset, "tables", tables=[2, 4, 6], second=dataset, steps=1)
+    options = {"tables": [2, 4, 6], "second": dataset, "second_level": "word", "steps": 1}
+    made = reproduce(dataset, "tables", **options)
     assert [len(section.table.rows) for section in made.sections] == [1, 2, 6]
     assert "92.39" in Path("tables/tables.md").read_text()
-    assert (
-        reproduce(
-            dataset, "tables", tables=[2, 4, 6], second=dataset, steps=1, progress=lambda *step: pytest.fail(step[0])
-        )
-        == made
-    )
+    assert reproduce(dataset, "tables", progress=lambda *step: pytest.fail(step[0]), **options) == made
 
 
 @needs_data
 @every_head
-def test_the_shipped_weights_on_the_held_out_photographs(head):
-    held_out, detector = find_examples(DATA / "photos", "raw", 6).held_out, load_detector(head)
+@pytest.mark.parametrize(("folder", "level", "least"), [("photos", "line", 0.72), ("icdar2015", "word", 0.62)])
+def test_the_shipped_weights_on_fifty_held_out_photographs(head, folder, level, least):
+    held_out, detector = find_examples(DATA / folder, "raw", 6).held_out[:50], load_detector(head, level=level)
     assert len(held_out) == 50
-    assert counts_on(held_out, [detector(example.frame()) for example in held_out]).f >= 0.6
+    assert counts_on(held_out, [detector(example.frame()) for example in held_out]).f >= least
 
 
 @pytest.mark.parametrize("backbone", ["mobilenet", "resnet18"])
