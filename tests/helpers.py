@@ -31,6 +31,11 @@ def textrbl(*arguments, code=0, env=None):
     return done
 
 
+def shell_environment():
+    """This process's, with its `textrbl` and `python` first on the PATH."""
+    return os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
 def python(code, env=None):
     done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, env=env)
     assert done.returncode == 0, done.stderr

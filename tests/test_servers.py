@@ -6,19 +6,18 @@ import re
 import shutil
 import signal
 import subprocess
-import sys
 import time
 import urllib.request
 from pathlib import Path
 
 import pytest
 from board_helpers import free_port, is_listening
-from helpers import ROOT, clip, own_labels, write_json
+from helpers import ROOT, clip, own_labels, shell_environment, write_json
 
 from textrbl_ds.builder import build
 from textrbl_ds.dataset import Dataset
 
-ENV = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+ENV = shell_environment()
 
 
 def documented(page, opening):
