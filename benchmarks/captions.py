@@ -1,17 +1,16 @@
-"""The stroke detector: recall and precision by language, on unseen fonts and on real captions, an ablation, and speed.
+"""The stroke detector: recall and precision on unseen fonts and on real captions; in full, an ablation and speed too.
 
-TEXTRBL_MODELS=DIR python benchmarks/captions.py [SEED]
+TEXTRBL_MODELS=DIR python benchmarks/captions.py [--full]
 """
 
 import shutil
-import sys
 from dataclasses import replace
 
 import av
 import burnt_captions
 import cv2
 import numpy as np
-from common import DATA, PPOCR, call, scratch, show
+from common import DATA, FULL, PPOCR, call, scratch, show
 
 from textrbl_ds import Boxes, geometry, open_video, read_boxes
 from textrbl_ds.baselines import load_detector, predict
@@ -37,29 +36,34 @@ def scores(predicted, truth):
     return [f"{100 * counts.recall:.1f}", f"{100 * counts.precision:.1f}"]
 
 
-def accuracy(title, folder, truth, groups):
-    """`groups` name the kinds of clip, which take turns."""
-    detector = load_detector("stroke")
-    videos = {path.stem: open_video(path) for path in sorted(folder.glob("*.mp4"))}
+def with_spans(videos, detector):
+    return Boxes.concat([find_captions(name, video.frames(), detector) for name, video in videos.items()])
 
-    def whole(variant):
-        return Boxes.concat([find_captions(name, video.frames(), variant) for name, video in videos.items()])
 
-    found, rows = whole(detector), []
-    for number, group in enumerate(groups):
-        names = list(videos)[number :: len(groups)]
-        rows.append([group, *scores(found.of_videos(names), truth.of_videos(names))])
-    rows.append(["all", *scores(found, truth)])
-    rows.append(
-        ["without the searches among strong strokes", *scores(whole(replace(detector, strong_searches=())), truth)]
-    )
-    rows.append(["without the SVM", *scores(whole(replace(detector, svm=SVM.constant(1))), truth)])
-    rows.append(["without the pyramid", *scores(whole(replace(detector, levels=1)), truth)])
+def ablation(videos, detector, truth):
+    variants = {
+        "the searches among strong strokes": replace(detector, strong_searches=()),
+        "the SVM": replace(detector, svm=SVM.constant(1)),
+        "the pyramid": replace(detector, levels=1),
+    }
+    for part, variant in variants.items():
+        yield [f"without {part}", *scores(with_spans(videos, variant), truth)]
     stills = [
         detect_and_track.detect_only(name, (f for f in video.frames() if f.index % 12 == 0), detector)
         for name, video in videos.items()
     ]
-    rows.append(["without the temporal stage", *scores(Boxes.concat(stills), truth[truth.frame % 12 == 0])])
+    yield ["without the temporal stage", *scores(Boxes.concat(stills), truth[truth.frame % 12 == 0])]
+
+
+def accuracy(title, folder, truth, groups):
+    """`groups` name the kinds of clip, which take turns."""
+    detector = load_detector("stroke")
+    videos = {path.stem: open_video(path) for path in sorted(folder.glob("*.mp4"))}
+    found, rows = with_spans(videos, detector), []
+    for number, group in enumerate(groups):
+        names = list(videos)[number :: len(groups)]
+        rows.append([group, *scores(found.of_videos(names), truth.of_videos(names))])
+    rows += [["all", *scores(found, truth)], *(ablation(videos, detector, truth) if FULL else [])]
     show(f"{len(videos)} clips of {title}", ["", "Recall", "Precision"], rows)
 
 
@@ -127,15 +131,16 @@ def speed(folder, under):
 def main(seed=107):
     with scratch() as folder:
         under = shutil.copytree(DATA / "odd", folder / "footage") if DATA.is_dir() else None
-        render_sample(folder / "clips", CLIPS, seed, captions=True, over=under)
-        accuracy("the sample's captions", folder / "clips", read_boxes(folder / "clips" / "reference"), LANGUAGES)
         if under and all(folder.is_dir() for folder in burnt_captions.FONTS):
             truth = burnt_captions.write_clips(folder / "unseen", DATA, UNSEEN_CLIPS, seed + 2)
             accuracy("captions in unseen fonts", folder / "unseen", truth, burnt_captions.STYLES)
         if PPOCR and under:
             real_captions()
-        speed(folder, under and under / "hard_cuts.mp4")
+        if FULL:
+            render_sample(folder / "clips", CLIPS, seed, captions=True, over=under)
+            accuracy("the sample's captions", folder / "clips", read_boxes(folder / "clips" / "reference"), LANGUAGES)
+            speed(folder, under and under / "hard_cuts.mp4")
 
 
 if __name__ == "__main__":
-    main(*map(int, sys.argv[1:]))
+    main()

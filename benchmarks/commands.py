@@ -1,6 +1,8 @@
 """Every command and its Python call, on a small and a large input, beside a floor: the least that the job must do.
 
-python benchmarks/commands.py [WORD ...]    only the jobs whose names hold one of the words
+python benchmarks/commands.py [--full] [WORD ...]
+
+The large input needs --full. With words, only the jobs whose names hold one of them are run.
 """
 
 import shlex
@@ -10,7 +12,7 @@ import tempfile
 from dataclasses import dataclass, replace
 
 import numpy as np
-from common import TEXTRBL, once, race, scratch, show
+from common import FULL, MODELS, TEXTRBL, once, race, scratch, show
 
 from textrbl_ds import write_boxes
 from textrbl_ds.builder import render_sample
@@ -34,10 +36,13 @@ FORMATS = {
 
 # A Python call is timed the second time that it is made, when its modules are loaded.
 _CALL = """
-import shutil, time, textrbl_ds
+import os, shutil, time, textrbl_ds
 from textrbl_ds import baselines, builder, eval, leaderboard
 for _ in range(2):
     shutil.rmtree("out", ignore_errors=True)
+    shutil.rmtree("bare", ignore_errors=True)
+    if os.path.isdir("clips"):
+        shutil.copytree("clips", "bare", ignore=shutil.ignore_patterns("*.json"))
     start = time.perf_counter()
     {}
 print("\\nseconds:", time.perf_counter() - start)
@@ -60,7 +65,7 @@ FLOORS = {
     "import NumPy": "",
     "decoding": "each(lambda path: sum(1 for _ in frames(path)), 'clips/*.mp4')",
     "transcoding": """
-from textrbl_ds.video_writer import write_video
+from textrbl_ds.video.writing import write_video
 each(lambda path: write_video('out' / path, (f.to_ndarray(format='rgb24') for f in frames(path))), 'clips/*.mp4')""",
     "hashing": "import hashlib; each(lambda p: hashlib.file_digest(p.open('rb'), 'sha256'), 'textrbl/**/*.parquet')",
     "writing its frames": """
@@ -86,7 +91,7 @@ class Job:
     call: str
     floor: str
     file: str = ""  # that the floor reads
-    repeats: int = 2
+    repeats: int = 2 if FULL else 1
 
 
 def jobs(size):
@@ -111,6 +116,20 @@ def jobs(size):
             "builder.export('coco', 'out', split='test')",
             "writing its frames",
         ),
+        "export crops": Job(
+            "export --format crops --split test --out out",
+            "builder.export('crops', 'out', split='test')",
+            "writing its frames",
+        ),
+        "eval cleval": Job(
+            "eval a.json --protocol cleval", "eval.evaluate('a.json', protocol='cleval')", "json.load", "a.json"
+        ),
+        "eval --plot": Job(
+            "eval a.json b.json --plot out/a.png",
+            "eval.plot(eval.evaluate_methods(['a.json', 'b.json']), 'out/a.png')",
+            "json.load",
+            "[ab].json",
+        ),
         "publish --dry-run": Job(
             "publish me/x --dry-run --hide-test-labels",
             "builder.publish('me/x', dry_run=True, hide_test_labels=True)",
@@ -132,6 +151,14 @@ def jobs(size):
             f"baselines.predict('{detector}', 'planar', input='clips', out='out/p.json')",
             "decoding",
         )
+    listed["predict dbnet, words"] = Job(
+        "predict --detector dbnet --level word --tracker planar --input clips --out out/p.json",
+        "baselines.predict('dbnet', 'planar', level='word', input='clips', out='out/p.json')",
+        "decoding",
+    )
+    if MODELS:
+        listed["spot"] = Job("spot clips --out out/p.json", "baselines.spot('clips', 'out/p.json')", "decoding")
+        listed["autolabel"] = Job("autolabel bare", "builder.autolabel('bare')", "decoding")
     listed[f"train, {steps} steps"] = Job(
         f"train --detector dbnet --start shipped --steps {steps} --out out/w.safetensors",
         f"baselines.train('dbnet', out='out/w.safetensors', start='shipped', steps={steps})",
@@ -160,7 +187,7 @@ def jobs(size):
 
 def prepare(folder, size):
     for seed, (name, (videos, frames, view)) in enumerate(SIZES[size].items(), 201):
-        render_sample(folder / name, videos, seed, frames=frames, size=view)
+        render_sample(folder / name, videos, seed, frames=frames, size=view, easy=True)
     print(f"\nThe first build of the {size} dataset: {once(*TEXTRBL, 'build', 'sources', cwd=folder)}")
     dataset, random = Dataset(folder / "textrbl"), np.random.default_rng(204)
     labels = dataset.labels("test")
@@ -175,6 +202,13 @@ def prepare(folder, size):
         records.write_configs(configs, folder / f"{name}.json")
 
 
+def reset(folder):
+    """No result of an earlier run, and the clips without their labels in `bare`."""
+    for name in ("out", "bare"):
+        shutil.rmtree(folder / name, ignore_errors=True)
+    shutil.copytree(folder / "clips", folder / "bare", ignore=shutil.ignore_patterns("*.json"))
+
+
 def measure(folder, size, words=()):
     rows = []
     for name, job in jobs(size).items():
@@ -183,7 +217,7 @@ def measure(folder, size, words=()):
                 [*TEXTRBL, *shlex.split(job.command)],
                 [sys.executable, "-c", _CALL.format(job.call)],
                 [sys.executable, "-c", _FLOOR + FLOORS[job.floor].format(job.file)],
-                before=lambda: shutil.rmtree(folder / "out", ignore_errors=True),
+                before=lambda: reset(folder),
                 repeats=job.repeats,
                 cwd=tempfile.mkdtemp(dir=folder) if name == "demo" else folder,
             )
@@ -193,10 +227,10 @@ def measure(folder, size, words=()):
 
 
 def main():
-    for size in SIZES:
+    for size in SIZES if FULL else ["small"]:
         with scratch() as folder:
             prepare(folder, size)
-            measure(folder, size, sys.argv[1:])
+            measure(folder, size, [word for word in sys.argv[1:] if word != "--full"])
 
 
 if __name__ == "__main__":

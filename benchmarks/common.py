@@ -16,6 +16,7 @@ from textrbl_ds._util import terminal
 DATA = Path(os.environ.get("TEXTRBL_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 MODELS = os.environ.get("TEXTRBL_MODELS")
 PPOCR = MODELS and str(Path(MODELS, "PP-OCRv6_small_det_onnx", "inference.onnx"))
+FULL = "--full" in sys.argv  # larger inputs and more tables
 TEXTRBL = [sys.executable, "-m", "textrbl_ds"]
 # A child's peak memory starts at its parent's, so a small launcher stands between them.
 _LAUNCHER = """

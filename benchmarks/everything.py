@@ -1,6 +1,6 @@
-"""Every benchmark, each in a process of its own. It takes about 90 minutes on two cores; keep the machine quiet.
+"""Every benchmark, each in a process of its own. Keep the machine quiet.
 
-python benchmarks/everything.py
+python benchmarks/everything.py [--full]
 """
 
 import subprocess
@@ -24,5 +24,6 @@ BENCHMARKS = (
 )
 
 if __name__ == "__main__":
-    failed = [name for name in BENCHMARKS if subprocess.call([sys.executable, Path(__file__).with_name(f"{name}.py")])]
+    scripts = {name: Path(__file__).with_name(f"{name}.py") for name in BENCHMARKS}
+    failed = [name for name, script in scripts.items() if subprocess.call([sys.executable, script, *sys.argv[1:]])]
     sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
