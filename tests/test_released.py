@@ -25,9 +25,12 @@ def release(request):
 
 def figures(value, path=""):
     """Every figure of a result by its path. Notes, and how intervals are worked out, may change."""
-    if not isinstance(value, dict):
-        return {} if path.endswith(("version", "notes", "_interval")) or value is None else {path: value}
-    return {key: leaf for name, part in value.items() for key, leaf in figures(part, f"{path}/{name}").items()}
+    if path.endswith(("version", "notes", "_interval")) or value is None:
+        return {}
+    if not isinstance(value, dict | list):
+        return {path: value}
+    parts = value.items() if isinstance(value, dict) else enumerate(value)
+    return {key: leaf for name, part in parts for key, leaf in figures(part, f"{path}/{name}").items()}
 
 
 def contents(names):

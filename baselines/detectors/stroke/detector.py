@@ -67,15 +67,8 @@ class StrokeDetector:
             size = round(frame.size[0] * zoom), round(frame.size[1] * zoom)
             if min(size) < (MIN_SIDE if number else lines.MIN_HEIGHT):
                 return
-            grey = cv2.resize(
-                grey,
-                size,
-                interpolation=cv2.INTER_CUBIC
-                if zoom > 1
-                else cv2.INTER_AREA
-                if 2 * size[0] < grey.shape[1]
-                else cv2.INTER_LINEAR,
-            )
+            shrinking = cv2.INTER_AREA if 2 * size[0] < grey.shape[1] else cv2.INTER_LINEAR
+            grey = cv2.resize(grey, size, interpolation=cv2.INTER_CUBIC if zoom > 1 else shrinking)
             yield as_pixels(grey)
             zoom /= STEP
 
