@@ -23,9 +23,9 @@ from textrbl_ds.spotting.resizing import fitted, working_side
 MIN_HEIGHT = 7  # pixels; lower text is neither taught nor held against the network
 MIN_STORED_HEIGHT = 3  # the same in a low-resolution config's own pixels
 MAX_WORD_HEIGHT = 80
-JOINED = 0.3  # the share of the line heads' examples that are labelled by word, if any are
+JOINED = 0.25  # the share of the line heads' examples that are labelled by word, if any are
 ZOOMS = {LINE: (0.55, 1.5), WORD: (0.65, 1.5)}
-STEEP = {LINE: 0.25, WORD: 0.08}  # the share of views that are turned far
+STEEP = {LINE: 0.3, WORD: 0.08}  # the share of views that are turned far
 _BACKDROPS = 48
 _CACHED = 300
 

@@ -15,13 +15,14 @@ from PIL import ImageFont
 from textrbl_ds import geometry
 from textrbl_ds._util.arrays import Array, Floats, Pixels, as_pixels
 from textrbl_ds.builder.sample import lettering, scenery
-from textrbl_ds.defaults import LINE, WORD
+from textrbl_ds.defaults import LEVELS, LINE, WORD
 from textrbl_ds.errors import InputError
 
 EM = 40  # pixels, at which glyphs are drawn
 CELL, BASELINE = 56, 42  # a glyph's height, and its baseline's row
 PAD = 16  # around a block of text, for its outline, shadow or board
 HEIGHTS = (9, 56)  # of an em in the crop
+PATTERNS = 0.15  # the share of blocks that hold no text
 _FONT_SUFFIXES = (".ttf", ".otf", ".ttc")
 _FREETYPE = Lock()  # a face is not safe to share between threads
 
@@ -36,7 +37,12 @@ SCRIPTS = {
     "latin": (0.5, "eeeeetttaaaaoooiiinnnssshhrrrddllccuummp" + string.ascii_lowercase),
     "digits": (0.04, string.digits * 2 + "-.%"),
     "hanzi": (0.28, _common_hanzi() + "".join(lettering.phrases("zh"))),
-    "japanese": (0.1, "".join(map(chr, [*range(0x3042, 0x3094), *range(0x30A2, 0x30F4)])) + _common_hanzi()[::6]),
+    "japanese": (
+        0.1,
+        "".join(map(chr, [*range(0x3042, 0x3094), *range(0x30A2, 0x30F4)]))
+        + _common_hanzi()[::6]
+        + "".join(lettering.phrases("ja")),
+    ),
     "hangul": (0.02, "".join(map(chr, range(0xAC00, 0xD7A4, 28))) + "".join(lettering.phrases("ko"))),
     "cyrillic": (0.04, "".join(map(chr, range(0x430, 0x450)))),
     "greek": (0.02, "".join(map(chr, range(0x3B1, 0x3C2)))),
@@ -82,6 +88,7 @@ def _has(font: Path, letter: str) -> bool:
 
 @cache
 def _fonts_of(fonts: tuple[Path, ...], script: str) -> tuple[Path, ...]:
+    """Told by the script's last letters, of which the sample's fonts have some."""
     letters = SCRIPTS[script][1]
     return tuple(font for font in fonts if any(_has(font, letter) for letter in letters[-12:]))
 
@@ -142,6 +149,19 @@ def _block(random: Generator, level: str, fonts: tuple[Path, ...]) -> Block:
     return Block(np.ascontiguousarray(np.rot90(ink, -1)), turned)
 
 
+def _pattern(random: Generator) -> Block:
+    """Rows of one shape, as of holes, windows or a fence: no text, though it looks like it."""
+    step = random.integers([14, 30], [60, 70])
+    cell, half = np.zeros(step[::-1], np.uint8), step * random.uniform(0.12, 0.42, 2)
+    angles = random.choice([np.pi / 4, random.uniform(0, np.pi)]) + np.linspace(
+        0, 2 * np.pi, random.choice([4, 5, 5, 17])
+    )
+    corners = (step / 2 + half * np.column_stack([np.cos(angles), np.sin(angles)])).round().astype(np.int32)
+    cv2.drawContours(cell, [corners], 0, (255,), int(random.choice([-1, -1, 3])), cv2.LINE_AA)
+    ink = np.pad(np.tile(cell, (random.integers(1, 6), random.integers(4, 16))), PAD)
+    return Block(ink, {level: np.empty((0, 4)) for level in LEVELS})
+
+
 def _contrasting(random: Generator, under: Array) -> Floats:
     """A colour whose brightness is from faintly to fully unlike that of `under`."""
     brightness, distance = float(np.mean(under)), random.uniform(45, 220)
@@ -187,9 +207,9 @@ def draw_text(random: Generator, image: Pixels, taken: Floats, level: str, fonts
     """Draw a block of text on a square image, unless it would cover one of the `taken` boxes.
 
     Returns:
-        The quads of its lines or words, which are none if it was not drawn.
+        The quads of its lines or words, which are none if it was not drawn, or is a mere pattern.
     """
-    block = _block(random, level, tuple(fonts))
+    block = _pattern(random) if random.random() < PATTERNS else _block(random, level, tuple(fonts))
     for _ in range(3):
         matrix = _placement(random, block, len(image))
         whole = geometry.bounds(

@@ -9,7 +9,7 @@ from textrbl_ds.baselines.training.words import gaps_between
 from textrbl_ds.defaults import LINE, WORD
 
 # Area over perimeter, in map pixels, of usual text. Larger text counts less a pixel, since a score counts each once.
-USUAL_THICKNESS = {LINE: 7.0, WORD: 4.0}
+USUAL_THICKNESS = {LINE: 13.0, WORD: 4.0}
 GAP_WEIGHT = 5  # the pixels between two words are few, and decide whether both are found
 
 

@@ -91,7 +91,7 @@ def test_the_gap_is_between_neighbours_in_a_line_and_not_between_lines():
 @pytest.mark.parametrize("level", ["line", "word"])
 def test_rendered_text_lies_under_its_quads(level):
     drawn = 0
-    for seed in range(40):
+    for seed in range(150):
         image = np.full((400, 400, 3), 128, np.uint8)
         for quad in draw_text(np.random.default_rng(seed), image, np.empty((0, 4)), level, font_files(None)):
             x, y, width, height = geometry.bounds(quad).astype(int)

@@ -3,13 +3,21 @@
 from collections.abc import Callable, Mapping
 
 from textrbl_ds._util.arrays import Array, Pixels
-from textrbl_ds.baselines.detectors.heads import module_of
+from textrbl_ds.baselines.detectors.heads import level_of, module_of
+from textrbl_ds.baselines.detectors.heads.joining import whole_lines
+from textrbl_ds.defaults import LINE
 from textrbl_ds.spotting.detection import Detections
 from textrbl_ds.spotting.resizing import fitted, working_side
 from textrbl_ds.video.frames import Frame
 
 STRIDE = 2  # image pixels to one map pixel
 MULTIPLE = 32  # of which an image's sides must be
+
+
+def decode(head: str, maps: Array) -> Detections:
+    """In map pixels, from a head's `[channel, row, column]` logits."""
+    found = module_of(head).decode(maps)
+    return whole_lines(found) if level_of(head) == LINE else found
 
 
 def detect(
@@ -24,4 +32,4 @@ def detect(
         maps_of: From `[row, column, RGB]` bytes to each head's `[channel, row, column]` logits.
     """
     image, back = fitted(frame.rgb, side or working_side(frame.size, level), MULTIPLE)
-    return {name: module_of(name).decode(maps).scaled(back * STRIDE) for name, maps in maps_of(image).items()}
+    return {head: decode(head, maps).scaled(back * STRIDE) for head, maps in maps_of(image).items()}
