@@ -1,6 +1,6 @@
 """ICDAR 2003's `words.xml` and `locations.xml`, and Street View Text's: `tagset/image/taggedRectangles`.
 
-`rotation` is taken as degrees clockwise about the centre. `offset`, the lean of italic letters, is not kept.
+A rectangle is taken as upright, as the competition scored it; its `offset` and `rotation` are not applied.
 """
 
 from collections.abc import Sequence
@@ -18,7 +18,7 @@ def claims(document: Document) -> bool:
 
 def read(documents: Sequence[Document]) -> Labels:
     """One file holds many images."""
-    found = Gathered(documents)
+    found, slanted = Gathered(documents), 0
     for document in found.documents():
         images = [(image.findtext("imageName", "").strip(), image) for image in document.xml.findall("image")]
         places = places_of(name for name, _ in images)
@@ -29,6 +29,7 @@ def read(documents: Sequence[Document]) -> Labels:
                 stated = rectangle.attrib
                 x, y = float(stated["x"]), float(stated["y"])
                 found.add((x, y, x + float(stated["width"]), y + float(stated["height"])), rectangle.findtext("tag"))
-                if degrees := float(stated.get("rotation") or 0):
-                    found.mark("turn", degrees)
+                slanted += bool(float(stated.get("rotation", 0)) or float(stated.get("offset", 0)))
+    if slanted:
+        found.notes.append(f"{found.source}: {slanted:,} rectangle(s) have a rotation or offset, which is not applied.")
     return found.labels()

@@ -87,13 +87,11 @@ def test_icdar_2003_tells_apart_the_images_of_one_name():
         '<taggedRectangle x="100.0" y="60.0" width="80.0" height="30.0" offset="0.0" rotation="{}"><tag>OPEN</tag>'
         "</taggedRectangle></taggedRectangles></image>"
     )
-    images = [image.format(*pair) for pair in (("may/1.JPG", 0), ("june/1.JPG", 0), ("june/2.JPG", 0))]
+    images = [image.format(*pair) for pair in (("may/1.JPG", 0), ("june/1.JPG", 0), ("june/2.JPG", 3))]
     expected = [word(name, text="OPEN") for name in ("may_1", "june_1", "2")]
     assert read("words.xml", f"<tagset>{''.join(images)}</tagset>") == expected
     labels = read_labels("words.xml")
-    assert labels.sizes["2"] == (640, 480)
-    (turned,) = read("words.xml", f"<tagset>{image.format('a.jpg', 90)}</tagset>")
-    assert (turned["bbox"], read_labels("words.xml").boxes.quad[0, :2].tolist()) == ([125, 35, 30, 80], [155, 35])
+    assert labels.sizes["2"] == (640, 480) and "1 rectangle(s) have a rotation" in labels.notes[0]
 
 
 def test_roadtext_in_both_layouts():
