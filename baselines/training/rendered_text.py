@@ -45,7 +45,7 @@ SCRIPTS = {
     ),
     "hangul": (0.02, "".join(map(chr, range(0xAC00, 0xD7A4, 28))) + "".join(lettering.phrases("ko"))),
     "cyrillic": (0.04, "".join(map(chr, range(0x430, 0x450)))),
-    "greek": (0.02, "".join(map(chr, range(0x3B1, 0x3C2)))),
+    "greek": (0.02, "".join(map(chr, range(0x391, 0x3A2))) + "".join(lettering.phrases("el"))),
 }
 _SQUARE_SCRIPTS = ("hanzi", "japanese", "hangul")  # written without spaces, and often downwards
 
