@@ -239,13 +239,20 @@ class _JpegFrame(DecodedFrame):
 
 
 def _is_plain_jpeg(path: Path) -> bool:
-    """Whether it is a colour or grey JPEG with no EXIF turn, so that every reader takes it the same way."""
+    """Whether its bytes can go into a dataset as they are.
+
+    That is a colour or grey JPEG with no EXIF turn, which every reader takes the same way, and with no GPS position.
+    """
     from PIL import ExifTags, Image
 
     # Whatever is wrong with a file, `read_image` names it.
     with suppress(*_UNREADABLE, Image.DecompressionBombError), Image.open(path) as image:
-        upright = image.getexif().get(ExifTags.Base.Orientation, 1) in (0, 1)
-        return image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L") and upright
+        exif = image.getexif()
+        upright = exif.get(ExifTags.Base.Orientation, 1) in (0, 1)
+        located = ExifTags.GPS.GPSLatitude in exif.get_ifd(ExifTags.IFD.GPSInfo) or b"GPSLatitude" in image.info.get(
+            "xmp", b""
+        )
+        return image.format in ("JPEG", "MPO") and image.mode in ("RGB", "L") and upright and not located
     return False
 
 

@@ -121,12 +121,15 @@ def test_jpeg_frames_of_any_subsampling_are_built_as_pillow_shows_them(options):
     assert Dataset("jpeg").labels("test").bbox[-1] == pytest.approx([46, 60, 80, 24], abs=0.5)
 
 
-def test_jpeg_frames_keep_their_bytes_unless_they_need_a_turn():
+def test_jpeg_frames_keep_their_bytes_unless_they_need_a_turn_or_say_where_they_were_taken():
     (turned := Image.Exif())[ExifTags.Base.Orientation] = 3
-    files = jpeg_frames([{}, {}, {"exif": turned}])
+    (located := Image.Exif())[ExifTags.IFD.GPSInfo] = {ExifTags.GPS.GPSLatitude: (51.0, 30.0, 0.0)}
+    files = jpeg_frames(
+        [{}, {"exif": located}, {"exif": turned}, {"xmp": b"<exif:GPSLatitude>51,30N</exif:GPSLatitude>"}]
+    )
     build("clips", configs="raw")
     images = Dataset().images(Dataset().video("shop"), "raw")
-    assert [image.data == file.read_bytes() for image, file in zip(images, files)] == [True, True, False]
+    assert [image.data == file.read_bytes() for image, file in zip(images, files)] == [True, False, False, False]
 
 
 def test_a_cut_off_jpeg_frame_is_named():
