@@ -15,6 +15,7 @@ BENCHMARKS = (
     "scoring",
     "detectors",
     "spotting",
+    "reproduction",
     "captions",
     "formats",
     "commands",

@@ -10,7 +10,7 @@ from textrbl_ds.spotting.detection import Detections
 CHANNELS = 2
 RATIO = 0.4
 BINARY = 0.3
-MIN_SCORE = 0.6
+MIN_SCORE = 0.57
 
 
 def targets(lines: Lines, random: Generator) -> Float32s:

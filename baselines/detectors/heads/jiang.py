@@ -9,7 +9,7 @@ from textrbl_ds.spotting.detection import Detections
 
 CHANNELS = 3
 RATIOS = (0.4, 0.7)
-MIN_SCORE = 0.8
+MIN_SCORE = 0.78
 
 
 def targets(lines: Lines, random: Generator) -> Float32s:

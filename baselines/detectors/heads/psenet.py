@@ -10,8 +10,7 @@ from textrbl_ds.spotting.detection import Detections
 
 RATIOS = (1.0, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4)
 CHANNELS = len(RATIOS)
-MIN_SCORE = 0.88
-KERNEL_LOGIT = -2.0  # at even odds the thin kernels of a long line break up between its words
+MIN_SCORE = 0.84
 
 
 def targets(lines: Lines, random: Generator) -> Float32s:
@@ -38,7 +37,7 @@ def _expand(labels: Array, masks: Array) -> None:
 
 
 def decode(maps: Float32s) -> Detections:
-    masks = np.ascontiguousarray((maps > KERNEL_LOGIT) & (maps[0] > 0))
+    masks = np.ascontiguousarray((maps > 0) & (maps[0] > 0))
     labels = components(masks[-1])
     labels[(np.bincount(labels.ravel()) < MIN_AREA)[labels]] = 0
     _expand(labels, masks[:-1])
