@@ -6,12 +6,11 @@ FFMPEG=/path/to/ffmpeg python benchmarks/building.py [--full]
 import os
 import shutil
 import subprocess
-import sys
 from itertools import cycle
 
 import numpy as np
 import simplejpeg
-from common import DATA, TEXTRBL, call, race, scratch, show
+from common import DATA, FULL, TEXTRBL, call, race, scratch, show
 
 from textrbl_ds import Boxes, open_video, write_boxes
 from textrbl_ds._util.parallel import cores
@@ -24,7 +23,6 @@ from textrbl_ds.video.writing import write_video
 FFMPEG = os.environ.get("FFMPEG", "ffmpeg")
 GRAPH = "split=3[a][b][c];[b]tmix=frames=7[b2];[c]scale=iw/4:ih/4:flags=bicubic[c2]"
 OUTPUTS = ("[a]", "[b2]", "[c2]")
-FULL = "--full" in sys.argv
 CHECKED = 12  # frames whose PSNR is measured
 
 

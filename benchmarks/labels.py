@@ -12,7 +12,7 @@ from dataclasses import replace
 
 import cv2
 import numpy as np
-from common import DATA, scratch, show
+from common import DATA, FULL, scratch, show
 
 from textrbl_ds import Boxes, geometry, open_video, read_boxes, write_boxes
 from textrbl_ds._util import parallel
@@ -27,7 +27,6 @@ from textrbl_ds.tracking.clip import ClipTracker
 from textrbl_ds.video.base import Video
 from textrbl_ds.video.writing import write_video
 
-FULL = "--full" in sys.argv
 PEERS = {"OpenCV KCF": cv2.TrackerKCF.create, "OpenCV CSRT": cv2.TrackerCSRT.create}
 VIEW = (960, 540)
 LOOK_ALIKES = ["CLOSED", "CLOSET", "CLOSED", "Gate B12", "Gate B13", "Gate B12"]

@@ -67,13 +67,13 @@ def measure(folder, browser):
         tab.fill("#manage [name=name]", "Renamed")
         page.timed("Edit", click("#manage >> text=Save"), until="/Renamed/.test(text('#panel h2'))")
         command = *TEXTRBL, "submit", "3.json", "--url", page.url, "--name=x"
-        times["textrbl submit"] = run(*command, cwd=folder, repeats=1)
+        times["textrbl submit"] = run(*command, cwd=folder, repeats=1).seconds
         files = (folder / f"{number}.json" for number in (4, 5))
         times["submit()"] = call(lambda: submit(next(files), page.url, "x"), 2)
         peak = page.peak()
-    times["textrbl entries"] = run(*TEXTRBL, "entries", cwd=folder)
+    times["textrbl entries"] = run(*TEXTRBL, "entries", cwd=folder).seconds
     times["entries()"] = call(lambda: entries(folder / "textrbl-leaderboard"))
-    times["Floor: textrbl eval"] = run(*TEXTRBL, "eval", "0.json", cwd=folder)
+    times["Floor: textrbl eval"] = run(*TEXTRBL, "eval", "0.json", cwd=folder).seconds
     return times, peak
 
 

@@ -13,7 +13,7 @@ import sys
 from dataclasses import replace
 
 import numpy as np
-from common import DATA, TEXTRBL, call, once, race, run, scratch, show
+from common import DATA, FULL, TEXTRBL, call, once, race, run, scratch, show
 
 from textrbl_ds import Boxes, geometry, write_boxes
 from textrbl_ds.dataset.configs import Config
@@ -23,7 +23,6 @@ from textrbl_ds.eval.comparison import Difference
 from textrbl_ds.eval.metrics.figures import FIGURES
 from textrbl_ds.eval.metrics.intervals import interval
 
-FULL = "--full" in sys.argv
 HOTCOCO = """
 import sys
 from hotcoco import COCO, COCOeval

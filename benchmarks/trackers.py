@@ -5,12 +5,11 @@ python benchmarks/trackers.py [--full]
 `--full` adds more sizes, lone words, and `samf` beside OpenCV's CSRT.
 """
 
-import sys
 import time
 
 import cv2
 import numpy as np
-from common import scratch, show
+from common import FULL, scratch, show
 from labels import PEERS, Held
 
 from textrbl_ds import Boxes, geometry, open_video
@@ -18,7 +17,6 @@ from textrbl_ds.builder.sample import camera, lettering, scenery
 from textrbl_ds.tracking.clip import ClipTracker
 from textrbl_ds.video.writing import write_video
 
-FULL = "--full" in sys.argv
 VIEW, CANVAS, FRAMES = (1920, 1080), (2400, 1400), 100
 PEER_OF = {"planar": "OpenCV KCF", "kcf": "OpenCV KCF"} | ({"samf": "OpenCV CSRT"} if FULL else {})
 # Each word's width and height. Without a width it keeps its own shape.
