@@ -86,6 +86,6 @@ def test_a_leaderboard_takes_a_submission(start, port, dataset):
 
 def test_the_labelling_page_is_served(start, port):
     clip()
-    start(documented("labelling.md", "textrbl label").replace("CLIPS", f"clips --port {port}"))
+    start(documented("labelling.md", "textrbl label clips") + f" --port {port}")
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     assert b'"shop"' in opener.open(f"http://127.0.0.1:{port}/textrbl/clips", b"{}").read()
