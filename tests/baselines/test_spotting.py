@@ -78,7 +78,11 @@ def test_a_dataset_gives_a_submission(ppocr, dataset):
     assert scores.all.recall > 0.6 and scores.reading.accuracy > 0.8 and scores.all.f - scores.tracking.idf1 < 0.03
 
 
-def test_ctrl_c_stops_a_long_video():
+def test_ctrl_c_stops_a_long_video(request):
+    # A shell's background job starts with the signal ignored.
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, earlier))
+
     def detect(rgb):
         looks.append(rgb.shape)
         if len(looks) == 1:
