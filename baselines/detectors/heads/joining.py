@@ -22,9 +22,10 @@ def _neighbours(quads: Floats, max_gap: float) -> Flags:
     offsets = abs(between[..., 0] * axes[:, None, 1] - between[..., 1] * axes[:, None, 0])
     taller, lower = np.maximum.outer(heights, heights), np.minimum.outer(heights, heights)
     # Only the longer piece's axis counts: that of one as high as it is long may point to the line below.
-    longer = lengths[:, None] > lengths
+    longer: Flags = lengths[:, None] > lengths
     near: Flags = (gaps < max_gap * taller) & (offsets < MAX_OFFSET * taller) & (taller < MAX_HEIGHT_RATIO * lower)
-    return near & (longer | np.triu(lengths[:, None] == lengths, 1))
+    near &= longer | np.triu(lengths[:, None] == lengths, 1)
+    return near
 
 
 def _outline(pieces: Floats) -> Floats:

@@ -51,7 +51,8 @@ class Network(nn.Module):
 
     def logits(self, head: str, features: Tensor) -> Tensor:
         """One head's maps, at stride 2."""
-        return nn.functional.pixel_shuffle(self.heads[head](features), 2).float()
+        maps: Tensor = nn.functional.pixel_shuffle(self.heads[head](features), 2)
+        return maps.float()
 
     def forward(self, images: Tensor) -> dict[str, Tensor]:
         features = self.trunk(images)
