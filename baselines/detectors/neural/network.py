@@ -40,14 +40,14 @@ class Network(nn.Module):
 
     def trunk(self, images: Tensor) -> Tensor:
         """The features at stride 4 that the heads share, for `[batch, row, column, RGB]` bytes."""
-        x: Tensor = images.permute(0, 3, 1, 2).float().sub_(115).div_(58)
+        x = images.permute(0, 3, 1, 2).float().sub_(115).div_(58)
         features = []
         for stage in self.stages:
             features.append(x := stage(x))
-        x = self.smooth[3](self.lateral[3](x))
+        merged: Tensor = self.smooth[3](self.lateral[3](x))
         for level in (2, 1, 0):
-            x = self.smooth[level](self.lateral[level](features[level]) + _doubled(x))
-        return x
+            merged = self.smooth[level](self.lateral[level](features[level]) + _doubled(merged))
+        return merged
 
     def logits(self, head: str, features: Tensor) -> Tensor:
         """One head's maps, at stride 2."""
